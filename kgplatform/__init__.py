@@ -1,0 +1,1 @@
+"""A knowledge-graph platform on Neo4j and PyTorch Geometric."""
