@@ -1,0 +1,69 @@
+"""Read sources to their end and check them, before anything is written to a graph."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from kgplatform.errors import KGPlatformError
+from kgplatform.loaders import inputs, subset
+from kgplatform.loaders.formats import FORMATS
+from kgplatform.loaders.ledger import Ledger
+from kgplatform.loaders.options import Options
+from kgplatform.loaders.spool import Spool
+from kgplatform.loaders.staged import Staged
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+__all__ = ["Staged", "stage"]
+
+
+@contextmanager
+def stage(
+    sources: "Sequence[str | Path | DataFrame]", options: Options, rejects: Path
+) -> Iterator[Staged]:
+    """Read files, folders, URLs, `-`, names of data sets and data frames into `Contents`.
+
+    Bad lines are listed in `options.rejects` or else in `rejects`, which is made only if there are
+    any. Every fault that makes the input unusable is raised on entry.
+    """
+    formats = [*FORMATS, "benchmark"]
+    if options.format and options.format not in formats:
+        raise KGPlatformError(f"There is no format {options.format!r}. Use {', '.join(formats)}.")
+    subset.window(options.since, options.until)  # a mistyped date should not wait for a long read
+    ledger = Ledger(Path(options.rejects or rejects).expanduser(), options.strict)
+    with tempfile.TemporaryDirectory(prefix="kgplatform-") as scratch:
+        spool = Spool(options, ledger, Path(scratch))
+        with closing(spool.db):
+            try:
+                _read(sources, spool)
+                subset.choose(spool)
+                staged = Staged(spool)
+            except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+                raise KGPlatformError(
+                    f"Ran out of room while reading ({str(error).splitlines()[0]}). "
+                    "Set TMPDIR to a folder on a larger disk, or take a subset."
+                ) from error
+            except OSError as error:
+                raise KGPlatformError(f"Could not read the input: {error}.") from error
+            yield staged
+
+
+def _read(sources: "Sequence[str | Path | DataFrame]", spool: Spool) -> None:
+    options, ledger = spool.options, spool.ledger
+    named = [(source, options.format) for source in sources]
+    if options.entities is not None:
+        named.append((options.entities, "entities"))
+    for source, format in named:
+        if isinstance(source, str | Path):
+            inputs.read(source, spool, format)
+    for finish in sorted(spool.finishers, key=spool.finishers.__getitem__):
+        with ledger.reading("the input"):
+            finish(spool)
+    if not ledger.read:
+        reasons = " ".join(ledger.notes()[:3]) or "Check that it is the right file."
+        raise KGPlatformError(f"The input holds no facts or entities. {reasons}")
