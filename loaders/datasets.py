@@ -29,9 +29,13 @@ def _listed(folder: str, checksums: dict[str, str | None]) -> list[Remote]:
 CODEX_NAMES = _listed(
     CODEX,
     {
-        "relations/en/relations.json": "2b467fab26430a0500e5fe82cdb9b3c4fbcfda01827ff3bfa833dc5470ad92f7",
+        "relations/en/relations.json": (
+            "2b467fab26430a0500e5fe82cdb9b3c4fbcfda01827ff3bfa833dc5470ad92f7"
+        ),
         "types/en/types.json": "2934c3bac72fd9e7dc8a6452a84845e8fa232264aaa505c4b81cad2b0e7c5626",
-        "types/entity2types.json": "9c3797961498fc312a6d62c798b250c3ad501578a8ac07c0829a2862c627a878",
+        "types/entity2types.json": (
+            "9c3797961498fc312a6d62c798b250c3ad501578a8ac07c0829a2862c627a878"
+        ),
         "entities/en/entities.json": None,
     },
 )
@@ -41,8 +45,12 @@ DATASETS = {
         *_listed(
             f"{KG_BERT}/FB15k-237",
             {
-                "entity2text.txt": "16beedcfad3d32696e8b0b98cfa0f5eeb144f5142225f227a64fd9ce37447da5",
-                "relation2text.txt": "4bf7cb6ea0ac09b17ad210889f723be5e079669f6ae5d507787e1320bbaa0f72",
+                "entity2text.txt": (
+                    "16beedcfad3d32696e8b0b98cfa0f5eeb144f5142225f227a64fd9ce37447da5"
+                ),
+                "relation2text.txt": (
+                    "4bf7cb6ea0ac09b17ad210889f723be5e079669f6ae5d507787e1320bbaa0f72"
+                ),
             },
         ),
     ],
@@ -51,8 +59,12 @@ DATASETS = {
         *_listed(
             f"{KG_BERT}/WN18RR",
             {
-                "entity2text.txt": "8f5c6f11753dafa879917b9bdf73d398ceb3bd4bed8d5553177e1e0f2c37521f",
-                "relation2text.txt": "91b1de5585d686ed31498d50f1c4eed44ba9486dffbbcc0c28927ac884184918",
+                "entity2text.txt": (
+                    "8f5c6f11753dafa879917b9bdf73d398ceb3bd4bed8d5553177e1e0f2c37521f"
+                ),
+                "relation2text.txt": (
+                    "91b1de5585d686ed31498d50f1c4eed44ba9486dffbbcc0c28927ac884184918"
+                ),
             },
         ),
     ],
@@ -63,8 +75,12 @@ DATASETS = {
                 "train.txt": "64f93b7f314f3936a6f65739721429db3f6a7c8f5a1e1104ec3bb544f7434f59",
                 "valid.txt": "3831c0e57daef03c3a18cdd1a72e370b496f696c5218883d35c7d2ab8a6a772c",
                 "test.txt": "27127fcb34688c4778e88a39ef3c9b540807da846021e9d9685660ac1838aca1",
-                "valid_negatives.txt": "c1d84860d6ee786419f1f118d0e9479c6614283b3e267afc158734389036901f",
-                "test_negatives.txt": "d3fb32c41f3be26d09484ace571965806f1ade0ca712551b0de684c283cdbb22",
+                "valid_negatives.txt": (
+                    "c1d84860d6ee786419f1f118d0e9479c6614283b3e267afc158734389036901f"
+                ),
+                "test_negatives.txt": (
+                    "d3fb32c41f3be26d09484ace571965806f1ade0ca712551b0de684c283cdbb22"
+                ),
             },
         ),
         *CODEX_NAMES,
@@ -76,8 +92,12 @@ DATASETS = {
                 "train.txt": "d99c3437ab51690391a26d96976adf6e5494dba7ef6902e77000551bfa566556",
                 "valid.txt": "11c323096367354940846b9ed940c5dabddc1d20a70474222babe7e7fd28b28d",
                 "test.txt": "0575ce05e4ce915e395bb4f708e8df9547989dd4c8c71407cbfd78c19daffcf7",
-                "valid_negatives.txt": "454a4f66ae85495e6e7df0a9f591ed3b8b6efbbcca515414cb641a28625cbcb2",
-                "test_negatives.txt": "7caaf71f7a85fbd915dce8199f5b1e1744ead58e0675549fcb01c60599944648",
+                "valid_negatives.txt": (
+                    "454a4f66ae85495e6e7df0a9f591ed3b8b6efbbcca515414cb641a28625cbcb2"
+                ),
+                "test_negatives.txt": (
+                    "7caaf71f7a85fbd915dce8199f5b1e1744ead58e0675549fcb01c60599944648"
+                ),
             },
         ),
         *CODEX_NAMES,

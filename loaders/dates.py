@@ -11,6 +11,8 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import NamedTuple
 
+import numpy as np
+
 YEAR, MONTH, DAY = 9, 10, 11  # Wikidata's scale of precision, on which a century is 7
 
 ISO = re.compile(
@@ -60,7 +62,7 @@ def _from_iso(match: re.Match[str]) -> Date | None:
     if not match["year"].strip("#+-"):
         return None
     year = int(match["year"].replace("#", "0"))
-    month, day = (int(part) if part.isdigit() else 0 for part in _parts(match, "month", "day"))
+    month, day = (int(part) if part.isdigit() else 0 for part in match.groups("")[1:3])
     masked = match["year"].count("#")
     precision = int(match["precision"] or (max(YEAR - masked, 0) if masked else DAY))
     # Wikidata, whose dates state their precision, holds some days such as 30 February.
@@ -68,10 +70,6 @@ def _from_iso(match: re.Match[str]) -> Date | None:
     if month > 12 or day > (calendar.monthrange(2000 + year % 400, month)[1] if checked else 31):
         raise ValueError(f"{match[0]!r} is not a day of the calendar")
     return _date(year, month, day, precision)
-
-
-def _parts(match: re.Match[str], *names: str) -> list[str]:
-    return [match[name] or "" for name in names]
 
 
 def _strptime(text: str, pattern: str, precision: int) -> Date:
@@ -87,7 +85,7 @@ def _date(year: int, month: int, day: int, precision: int) -> Date:
 
 def spell(value: int, precision: int | None = None) -> str:
     """The text that `parse` reads back as this date."""
-    year, month, day = value // 10000, value % 10000 // 100, value % 100
+    year, month, day = _split(value)
     text = f"{year:04}" if 0 <= year <= 9999 else f"{year:+05}"
     if precision is not None:
         return f"{text}-00-00/{precision}"
@@ -97,6 +95,24 @@ def spell(value: int, precision: int | None = None) -> str:
 def astronomical(text: str) -> str:
     """Renumber a date from a source that has no year 0, where 44 BCE is written -44."""
     return re.sub(r"^-0*([1-9]\d*)(?=-|$)", lambda year: f"{1 - int(year[1]):+05}", text)
+
+
+def from_julian(text: str) -> str:
+    """The Gregorian date of a day in the Julian calendar."""
+    date = salvage(text)
+    if not date or not date.value % 100:
+        return text
+    year, month, day = _split(date.value)
+    # Count from March, so that a leap day is the last of its year. 1 March 0 is day 0.
+    year, month = divmod(year * 12 + month - 3, 12)
+    days = 365 * year + year // 4 + (153 * month + 2) // 5 + day - 1
+    gregorian = str(np.datetime64("0000-02-28") + np.timedelta64(days, "D"))
+    year, month, day = map(int, gregorian.rsplit("-", 2))
+    return spell(year * 10000 + month * 100 + day)
+
+
+def _split(value: int) -> tuple[int, int, int]:
+    return value // 10000, value % 10000 // 100, value % 100
 
 
 Period = tuple[str | None, str | None]

@@ -108,9 +108,7 @@ class _Walk:
         """The root of the archive that this source is, if it is one."""
         is_zip = source.sample.startswith(b"PK\x03\x04")
         is_tar = source.sample[257:263] in (b"ustar\0", b"ustar ")
-        if not (is_zip or is_tar) or (
-            is_zip and "xlsx" in FORMATS and FORMATS["xlsx"].recognise(source)
-        ):
+        if not (is_zip or is_tar) or (is_zip and FORMATS["xlsx"].recognise(source)):
             yield None
             return
         path = source.saved(self._spool.scratch)

@@ -78,3 +78,17 @@ def unify(literals: list[tuple[str, str]]) -> list[Value]:
     if types == {int, float} and all(float(v) == v for v in values if isinstance(v, int)):
         return [float(value) for value in values]
     return [text for text, _ in literals]
+
+
+def unescape(text: str) -> str:
+    """Undo backslash escapes in the manner of Java, where two may make up one character."""
+    if "\\" not in text:
+        return text
+    units = re.sub(r"\\(?:u([0-9A-Fa-f]{4})|(.))", _unescaped, text)
+    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if escape[1]:
+        return chr(int(escape[1], 16))
+    return {"t": "\t", "n": "\n", "r": "\r"}.get(escape[2], escape[2])

@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kgplatform.errors import KGPlatformError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +38,7 @@ class Options:
     """The column that holds the date on which a fact ceased to hold."""
     weight: str | None = None
     """The column that holds each fact's weight."""
-    entities: str | Path | None = None
+    entities: "str | Path | DataFrame | None" = None
     """A second table, of entities: an id column, then names and attributes."""
     sheet: str | None = None
     """The sheet of a workbook to read, instead of all."""

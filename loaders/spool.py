@@ -74,7 +74,7 @@ class Spool:
 
     def add_edges(self, table: pa.Table) -> None:
         """Take rows of `line`, text `head`, `relation` and `tail`, and any others of `EDGES`."""
-        table = self._wanted(self.checked(table, "head", "relation", "tail"))
+        table = self.wanted(self.checked(table, "head", "relation", "tail"))
         if not self.options.is_subset:
             self._seen_relations.update(pc.unique(table["relation"]).to_pylist())
             check_relation_count(len(self._seen_relations))
@@ -89,7 +89,7 @@ class Spool:
 
     def add_literals(self, table: pa.Table) -> None:
         """Take records that each give one value: `line` and the columns of `literals`."""
-        table = self._wanted(self.checked(table, "head", "relation"))
+        table = self.wanted(self.checked(table, "head", "relation"))
         self.insert("literals", table.drop_columns("line"))
 
     def add_details(self, table: pa.Table) -> None:
@@ -146,7 +146,8 @@ class Spool:
             for batch in cursor.sql(sql).to_arrow_reader(size):
                 yield pa.table(batch)
 
-    def _wanted(self, table: pa.Table) -> pa.Table:
+    def wanted(self, table: pa.Table) -> pa.Table:
+        """Leave out early the rows whose relation the subset has no use for."""
         if self.wanted_relations is None:
             return table
         kept, dropped = split(table, among(table["relation"], self.wanted_relations))

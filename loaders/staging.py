@@ -10,7 +10,7 @@ import duckdb
 
 from kgplatform.errors import KGPlatformError
 from kgplatform.loaders import inputs, subset
-from kgplatform.loaders.formats import FORMATS
+from kgplatform.loaders.formats import FORMATS, columnar
 from kgplatform.loaders.ledger import Ledger
 from kgplatform.loaders.options import Options
 from kgplatform.loaders.spool import Spool
@@ -61,6 +61,14 @@ def _read(sources: "Sequence[str | Path | DataFrame]", spool: Spool) -> None:
     for source, format in named:
         if isinstance(source, str | Path):
             inputs.read(source, spool, format)
+        elif hasattr(source, "columns") and hasattr(source, "index"):
+            with ledger.reading("the data frame"):
+                columnar.read_frame(source, spool, entities=format == "entities")
+        else:
+            raise KGPlatformError(
+                f"Cannot ingest a {type(source).__name__}. Give a path, a URL, the name of a data "
+                "set or a pandas DataFrame."
+            )
     for finish in sorted(spool.finishers, key=spool.finishers.__getitem__):
         with ledger.reading("the input"):
             finish(spool)

@@ -39,23 +39,29 @@ PREFIXES = {
 WIKIDATA = "http://www.wikidata.org/"
 FREEBASE = "http://rdf.freebase.com/"
 YAGO = "http://yago-knowledge.org/resource/"
+NO_BASE = "http://kgplatform.invalid/"
+"""The base of a Turtle file that declares none."""
 OURS = "urn:kgplatform:id:"
 """Where an export puts the ids that are not IRIs."""
 OUR_GUESSES = "urn:kgplatform:guess:"
 """Where an export puts the predicates of guesses, which no reader can then take for facts."""
 
-_SHORTENED = {namespace: prefix for prefix, namespace in PREFIXES.items()} | {
+SHORTENED = {namespace: prefix for prefix, namespace in PREFIXES.items()} | {
     "https://schema.org/": "schema:",
     f"{WIKIDATA}entity/": "",
     f"{WIKIDATA}prop/direct/": "",
     YAGO: "",
+    NO_BASE: "",
 }
+_ANY_KNOWN = f"^({'|'.join(map(re.escape, (*SHORTENED, FREEBASE, OURS)))})"
 
 
 def shorten(iris: pa.Array) -> pa.Array:
     """Spell IRIs as their publishers' other formats do: `Q42`, `/m/0282x`, `rdf:type`."""
     ids = iris
-    for namespace, prefix in _SHORTENED.items():
+    if not some(pc.match_substring_regex(iris, _ANY_KNOWN)):
+        return ids
+    for namespace, prefix in SHORTENED.items():
         if some(inside := pc.starts_with(iris, namespace)):
             short = pc.utf8_replace_slice(iris, 0, len(namespace), prefix)
             ids = pc.if_else(pc.and_(inside, pc.not_equal(iris, namespace)), short, ids)

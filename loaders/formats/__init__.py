@@ -4,7 +4,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from kgplatform.loaders.formats import delimited
+from kgplatform.loaders.formats import (
+    columnar,
+    conceptnet,
+    delimited,
+    freebase,
+    kgtk,
+    ntriples,
+    turtle,
+    wikidata_json,
+    workbook,
+    yago,
+)
 from kgplatform.loaders.source import Source
 from kgplatform.loaders.spool import Spool
 
@@ -14,9 +25,29 @@ class Format(NamedTuple):
     recognise: Callable[[Source], bool] = lambda _: False
 
 
+def _read_entities(source: Source, spool: Spool) -> None:
+    """Read a table of any kind as a list of entities."""
+    if columnar.recognise(source):
+        columnar.read(source, spool, entities=True)
+    elif workbook.recognise(source):
+        workbook.read(source, spool, entities=True)
+    else:
+        delimited.read(source, spool, entities=True)
+
+
 FORMATS = {
+    "parquet": Format(columnar.read, columnar.recognise),
+    "xlsx": Format(workbook.read, workbook.recognise),
+    "wikidata-json": Format(wikidata_json.read, wikidata_json.recognise),
+    "conceptnet": Format(conceptnet.read, conceptnet.recognise),
+    "freebase": Format(freebase.read, freebase.recognise),
+    "kgtk": Format(kgtk.read, kgtk.recognise),
+    "yago": Format(yago.read, yago.recognise),
+    "turtle": Format(turtle.read, turtle.recognise),
+    "ntriples": Format(ntriples.read, ntriples.recognise),
     "table": Format(delimited.read, delimited.recognise),
     "tsv": Format(partial(delimited.read, separators="\t")),
     "csv": Format(partial(delimited.read, separators=",;")),
+    "entities": Format(_read_entities),
 }
 """A file has the first format that recognises it."""

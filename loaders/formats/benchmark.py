@@ -95,7 +95,7 @@ def _read_split(source: Source, folder: _Folder, status: str, negative: bool) ->
     has_header = sum(bool(columns.GENERIC.fullmatch(columns.simplify(c))) for c in first[:3]) == 3
     is_conceptnet = "train100k.txt" in folder.files
     if has_header or not source.most_lines_match(r"[^\t]*\t[^\t]*\t"):
-        delimited.read(source, spool, **constants)  # type: ignore[arg-type]
+        delimited.read(source, spool, constants=constants)
         return
     roles: tuple[str, ...] = TRIPLE
     if is_conceptnet:
@@ -107,7 +107,7 @@ def _read_split(source: Source, folder: _Folder, status: str, negative: bool) ->
     elif source.most_lines_match(r"([^\t]*\t){3}-?[\d#]+-[^\t]*\t[^\t]*$"):
         roles += ("start", "end")
     elif source.most_lines_match(r"([^\t]*\t){3}"):
-        delimited.read(source, spool, **constants)  # type: ignore[arg-type]
+        delimited.read(source, spool, constants=constants)
         return
     layout = Layout({role: column for column, role in enumerate(roles)}, len(roles))
     ids = {}
@@ -123,9 +123,7 @@ def _read_split(source: Source, folder: _Folder, status: str, negative: bool) ->
         if "weight" in roles or "time" in roles:
             tables.add_facts(with_columns(table, **constants), spool)
             continue
-        if "start" in roles:
-            periods = {r: map_distinct(table[r], _date, tables.DATE) for r in ("start", "end")}
-            table = tables.unpack_dates(with_columns(table, **periods))
+        table = tables.with_publishers_dates(table, _date)
         is_false = pc.not_equal(table["label"], "1") if "label" in roles else negative
         spool.add_edges(with_columns(table, status=status, negative=is_false))
 
@@ -146,6 +144,7 @@ def _details(folder: _Folder) -> Iterator[tuple[str, str, str | None]]:
                 yield id, "aliases" if id in texts else "name", label
             yield from ((id, key, entry.get(key)) for key in ("description", "wikidata_id"))
             yield from ((id, "aliases", alias) for alias in entry.get("alternatives") or ())
+            yield from ((id, "types", kind) for kind in entry.get("types") or ())
     names = {id: entry.get("label") for id, entry in folder.entries("types.json").items()}
     if types := folder.entries("entity2types.json", list):
         ends = "SELECT head FROM edges UNION SELECT tail FROM edges"

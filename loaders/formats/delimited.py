@@ -25,10 +25,14 @@ def recognise(source: Source) -> bool:
 
 
 def read(
-    source: Source, spool: Spool, separators: str = "", entities: bool = False, **constants: str
+    source: Source,
+    spool: Spool,
+    separators: str = "",
+    entities: bool = False,
+    constants: dict[str, str] | None = None,
 ) -> None:
-    delimiter = find_delimiter(source, separators)
-    tables.read_rows(source.name, rows(source, delimiter, spool), spool, entities, **constants)
+    batches = rows(source, find_delimiter(source, separators), spool)
+    tables.read_rows(source.name, batches, spool, entities, constants)
 
 
 def find_delimiter(source: Source, among: str = "") -> str:
@@ -38,9 +42,10 @@ def find_delimiter(source: Source, among: str = "") -> str:
     if len(best) > 1 and "\t" not in best:
         best = [mark for mark in best if mark in SUFFIXES.get(source.suffix, "|")] or best
         if len(best) > 1:
+            names = " or by ".join(DELIMITERS[mark] for mark in best)
             raise KGPlatformError(
-                f"{source.name} could be separated by {' or by '.join(map(DELIMITERS.__getitem__, best))}."
-                " Give it a header, or quote the cells that hold either."
+                f"{source.name} could be separated by {names}. "
+                "Give it a header, or quote the cells that hold either."
             )
     return (best or among or "\t")[0]
 

@@ -32,7 +32,11 @@ OPEN_ENDS = {"present", "now", "ongoing", "current", "unknown", "na", "n/a", "na
 
 
 def read_rows(
-    name: str, batches: Iterator[pa.Table], spool: Spool, entities: bool = False, **constants: str
+    name: str,
+    batches: Iterator[pa.Table],
+    spool: Spool,
+    entities: bool = False,
+    constants: dict[str, str] | None = None,
 ) -> None:
     """Load batches of `ROWS`, none of them blank, whose layout is still to be found."""
     first = next((batch for batch in batches if len(batch)), None)
@@ -40,7 +44,7 @@ def read_rows(
         return
     sample = first["cells"][:SAMPLE_ROWS].to_pylist()
     layout = columns.find(name, sample, spool.options, entities)
-    layout.constants.update(constants)
+    layout.constants.update(constants or {})
     for line, row in zip(
         first["line"][: max(layout.skip - 1, 0)].to_pylist(), sample, strict=False
     ):
@@ -108,8 +112,8 @@ def add_facts(table: pa.Table, spool: Spool) -> None:
     converters: dict[str, tuple[Callable[[str], Any], pa.DataType]] = {
         "start": (date, DATE),
         "end": (date, DATE),
-        "weight": (_number, pa.float64()),
-        "confidence": (_number, pa.float64()),
+        "weight": (number, pa.float64()),
+        "confidence": (number, pa.float64()),
         "negative": (_flag, pa.bool_()),
         "status": (_status, pa.string()),
         "reason": (lambda text: text or None, pa.string()),
@@ -118,10 +122,17 @@ def add_facts(table: pa.Table, spool: Spool) -> None:
     for role, (convert, to) in converters.items():
         if role in table.column_names:
             table = _converted(table, role, convert, to, spool)
-    spool.add_edges(unpack_dates(table))
+    spool.add_edges(_unpack_dates(table))
 
 
-def unpack_dates(table: pa.Table) -> pa.Table:
+def with_publishers_dates(table: pa.Table, parse: Callable[[str], dates.Date | None]) -> pa.Table:
+    """Turn any text `start` and `end` into the columns of `EDGES`, by a lenient `parse`."""
+    roles = {"start", "end"} & set(table.column_names)
+    parsed = {role: map_distinct(table[role], parse, DATE) for role in roles}
+    return _unpack_dates(with_columns(table, **parsed))
+
+
+def _unpack_dates(table: pa.Table) -> pa.Table:
     """Turn `start` and `end` columns of type `DATE` into the four columns of `EDGES`."""
     for role in {"start", "end"} & set(table.column_names):
         value, precision = (pc.struct_field(table[role], field.name) for field in DATE)
@@ -151,7 +162,7 @@ def _converted(
     return with_columns(table, **{role: converted})
 
 
-def _number(text: str) -> float | None:
+def number(text: str) -> float | None:
     if text.lower() in ("", "-", "na", "n/a", "nan", "null", "none"):
         return None
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
