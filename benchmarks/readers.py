@@ -107,7 +107,7 @@ def _passes(test: dict[str, str], folder: Path, scratch: Path) -> bool:
         (path := scratch / "based.ttl").write_bytes(text)
     spool = Spool(Options(), ledger, scratch)
     try:
-        with closing(spool.db), opened(path, ledger) as source, ledger.reading(source.name):
+        with closing(spool), opened(path, ledger) as source, ledger.reading(source.name):
             FORMATS["turtle" if path.suffix == ".ttl" else "ntriples"].read(source, spool)
     except KGPlatformError:
         return "Negative" in test[RDF_TYPE]

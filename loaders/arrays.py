@@ -42,8 +42,7 @@ def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
 
 
 def from_rows(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Table:
-    columns = list(zip(*rows, strict=True)) or [()] * len(schema)
-    arrays = [pa.array(column, field.type) for column, field in zip(columns, schema, strict=True)]
+    arrays = [pa.array([row[i] for row in rows], field.type) for i, field in enumerate(schema)]
     return pa.table(arrays, schema=schema)
 
 

@@ -1,8 +1,6 @@
 """One input file, decompressed and cut into numbered lines as it is read."""
 
-import bz2
 import codecs
-import gzip
 import io
 import lzma
 import re
@@ -10,7 +8,8 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -28,15 +27,16 @@ from kgplatform.progress import bar
 
 File = Path | zipfile.Path
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 SAMPLE_BYTES = 1 << 18
+NEWLINE = ord("\n")
 NOT_UTF8 = "not UTF-8 text: save the file as UTF-8"
 
-DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda raw: pa.CompressedInputStream(raw, "zstd"),
+COMPRESSIONS = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
+    "xz": rb"\xfd7zXZ",
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
 }
 DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -52,13 +52,14 @@ class Source:
     def __init__(self, name: str, raw: IO[bytes], ledger: Ledger, path: Path | None = None):
         self.name = name
         self.suffix = Path(plain_name(name)).suffix
-        self._ledger, self._path, self._stream = ledger, path, raw
+        self._ledger, self._path = ledger, path
+        self._stream: Any = raw
         self.size = path.stat().st_size if path else None
         magic = self._read(10)
         self._stream = io.BufferedReader(_Rejoined(magic, raw))
-        for pattern, decompress in DECOMPRESSORS.items():
+        for codec, pattern in COMPRESSIONS.items():
             if re.match(pattern, magic):
-                self._stream, self._path = decompress(self._stream), None
+                self._stream, self._path = _decompressed(self._stream, codec, path), None
         self.sample = self._read(SAMPLE_BYTES)
 
     @cached_property
@@ -95,24 +96,36 @@ class Source:
         only_returns = self.sample.count(b"\r") > 2 * self.sample.count(b"\n")
         line, rest = 1, self.sample.removeprefix(codecs.BOM_UTF8)
         with bar(Path(self.name).name, self.size if self._path else None, "B") as progress:
-            while True:
-                piece = self._read(BLOCK_BYTES)
-                data = (rest + piece).replace(b"\r", b"\n") if only_returns else rest + piece
-                if len(data) > limits.LINE_BYTES and data.find(b"\n", 0, limits.LINE_BYTES) < 0:
+            for piece in self._pieces():
+                if only_returns:
+                    rest, piece = rest.replace(b"\r", b"\n"), piece.replace(b"\r", b"\n")
+                is_last = len(piece) < BLOCK_BYTES
+                cut = len(piece) if is_last else piece.rfind(b"\n") + 1
+                if len(rest) + max(piece.find(b"\n"), 0) > limits.LINE_BYTES:
                     raise KGPlatformError(
-                        f"{self.name}, line {line}: longer than the limit of "
+                        f"{self.name}, line {line + rest.count(NEWLINE)}: longer than the limit of "
                         f"{limits.LINE_BYTES >> 20} MB. Put each record on a line of its own."
                     )
-                is_last = len(piece) < BLOCK_BYTES
-                cut = len(data) if is_last else data.rfind(b"\n") + 1
-                block, rest = data[:cut], data[cut:]
+                if not (cut or is_last):
+                    rest += piece
+                    continue
+                block, rest = b"".join((rest, memoryview(piece)[:cut])), piece[cut:]
                 if block:
                     yield line, block
-                line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+                line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))
                 self._ledger.settle(line if is_last and not block.endswith(b"\n") else None)
                 progress.update(len(block))
-                if is_last:
-                    return
+
+    def _pieces(self) -> Iterator[bytes]:
+        """The bytes after the sample. Only the last piece is shorter than `BLOCK_BYTES`."""
+        with ThreadPoolExecutor(1) as pool:
+            piece = self._read(BLOCK_BYTES)
+            while len(piece) == BLOCK_BYTES:
+                # A pipe is not read ahead: an error would have to wait for its writer.
+                following = pool.submit(self._read, BLOCK_BYTES) if self.size else None
+                yield piece
+                piece = following.result() if following else self._read(BLOCK_BYTES)
+        yield piece
 
     def lines(self) -> Iterator[pa.Table]:
         """Batches of `line` and `text`, blank lines included. Lines not in UTF-8 are rejected."""
@@ -137,7 +150,7 @@ class Source:
 
     def _read(self, size: int) -> bytes:
         with self._reporting_damage():
-            return self._stream.read(size)
+            return bytes(self._stream.read(size))
 
     @contextmanager
     def _reporting_damage(self) -> Iterator[None]:
@@ -151,7 +164,7 @@ class Source:
 
 def numbered(block: bytes, first: int) -> pa.Table:
     """A block's lines as `line` and binary `text`, line breaks included, without copying."""
-    ends = np.flatnonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) + 1
+    ends = np.flatnonzero(np.frombuffer(block, np.uint8)[:-1] == NEWLINE) + 1
     offsets = np.concatenate([[0], ends, [len(block)]]).astype(np.int32)
     count = len(offsets) - 1
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(block)]
@@ -170,6 +183,13 @@ def opened(file: File, ledger: Ledger, name: str | None = None) -> Iterator[Sour
         raise KGPlatformError(f"Cannot read {name}: {reason}.") from error
     with raw:
         yield Source(name, raw, ledger, file if isinstance(file, Path) and file.is_file() else None)
+
+
+def _decompressed(stream: IO[bytes], codec: str, path: Path | None) -> Any:
+    if codec == "xz":
+        return lzma.open(stream)
+    # Given the file itself, Arrow decompresses without Python's lock, and so beside the reader.
+    return pa.CompressedInputStream(pa.OSFile(str(path)) if path else stream, codec)
 
 
 class _Rejoined(io.RawIOBase):

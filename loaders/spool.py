@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,9 @@ class Spool:
         self.wanted_relations = _wanted_relations(options)
         """If known before the names are: the only relations that a subset can have use for."""
         self._seen_relations: set[str] = set()
-        self.db = duckdb.connect(
+        self._inserter = ThreadPoolExecutor(1)
+        self._insertion: Future[None] | None = None
+        self._db = duckdb.connect(
             config={
                 "memory_limit": MEMORY_LIMIT,
                 "temp_directory": str(scratch / "spill"),
@@ -66,6 +69,17 @@ class Spool:
             }
         )
         self.db.execute(f"SET enable_progress_bar = false; {TABLES}")
+
+    @property
+    def db(self) -> duckdb.DuckDBPyConnection:
+        """The database, once it holds all that was inserted."""
+        if self._insertion:
+            self._insertion.result()
+        return self._db
+
+    def close(self) -> None:
+        self._inserter.shutdown()
+        self._db.close()
 
     @property
     def identity(self) -> str:
@@ -131,10 +145,15 @@ class Spool:
                 self.edge_columns.append(name)
 
     def insert(self, name: str, table: pa.Table) -> None:
+        """Add rows on another thread, while the reader goes on to its next batch."""
+
+        def run(db: duckdb.DuckDBPyConnection) -> None:
+            db.register("batch", table.__arrow_c_stream__())
+            db.execute(f"INSERT INTO {name} BY NAME FROM batch")
+            db.unregister("batch")
+
         if len(table):
-            self.db.register("batch", table)
-            self.db.execute(f"INSERT INTO {name} BY NAME FROM batch")
-            self.db.unregister("batch")
+            self._insertion = self._inserter.submit(run, self.db)
 
     def count(self, sql: str, **parameters: Any) -> int:
         """Run a statement that answers with one number, as DELETE and CREATE TABLE AS do."""

@@ -117,10 +117,12 @@ def _number_literals(spool: Spool) -> None:
     held = spool.count(counted.format("held"))
     ledger.skip(spool.count(counted.format("literals")) - held)
     spool.db.execute(f"""
-        DELETE FROM held WHERE rank >= {FALLBACK} AND rank > (
-            SELECT min(rank) FROM held other
-            WHERE other.entity = held.entity AND other.relation = held.relation
-        )
+        DELETE FROM held USING (
+            SELECT entity, relation, min(rank) AS best FROM held
+            WHERE entity IN (SELECT entity FROM held WHERE rank >= {FALLBACK}) GROUP BY ALL
+        ) AS ranks
+        WHERE held.entity = ranks.entity AND held.relation = ranks.relation
+            AND rank >= {FALLBACK} AND rank > best
     """)
     spoken = spool.count(counted.format("held"))
     ledger.skip(held - spoken, "names and descriptions in other languages (see --languages)")
@@ -128,7 +130,7 @@ def _number_literals(spool: Spool) -> None:
         CREATE TABLE properties AS
         SELECT entity, relation, value, kind, bool_or(counted) AS counted FROM held
         GROUP BY entity, relation, value, kind
-        ORDER BY entity, relation, min(rank::BIGINT << 32 | position), try_cast(value AS DOUBLE),
-            value, kind
+        ORDER BY entity, relation, min(rank::BIGINT << 32 | position),
+            CASE WHEN kind <> 'text' THEN try_cast(value AS DOUBLE) END, value, kind
     """)
     ledger.duplicate += spoken - spool.count(counted.format("properties"))

@@ -38,7 +38,7 @@ def stage(
     ledger = Ledger(Path(options.rejects or rejects).expanduser(), options.strict)
     with tempfile.TemporaryDirectory(prefix="kgplatform-") as scratch:
         spool = Spool(options, ledger, Path(scratch))
-        with closing(spool.db):
+        with closing(spool):
             try:
                 _read(sources, spool)
                 subset.choose(spool)

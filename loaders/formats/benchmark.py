@@ -125,7 +125,9 @@ def _read_split(source: Source, folder: _Folder, status: str, negative: bool) ->
             continue
         table = tables.with_publishers_dates(table, _date)
         is_false = pc.not_equal(table["label"], "1") if "label" in roles else negative
-        spool.add_edges(with_columns(table, status=status, negative=is_false))
+        if status != "fact" or is_false is not False:  # the defaults need no columns
+            table = with_columns(table, status=status, negative=is_false)
+        spool.add_edges(table)
 
 
 def _date(text: str) -> dates.Date | None:

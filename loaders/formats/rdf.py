@@ -27,6 +27,8 @@ YAGO_LINKS = (
 
 
 def kind_of(datatype: str) -> str:
+    if datatype.startswith(vocabulary.YAGO):  # a unit, such as yago:Meter
+        return literals.NUMBER
     namespace, _, name = datatype.partition("#")
     is_xsd = f"{namespace}#" == vocabulary.PREFIXES["xsd:"]
     return literals.xsd_kind(name) if is_xsd else literals.TEXT

@@ -1,8 +1,7 @@
 """Wikidata's JSON dump. Whatever a subset leaves out is counted without being decoded."""
 
-import io
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,14 +13,17 @@ from kgplatform.loaders import dates, limits, literals
 from kgplatform.loaders.formats import metafacts, statements
 from kgplatform.loaders.formats.statements import Statement
 from kgplatform.loaders.source import Source
-from kgplatform.loaders.spool import BATCH_ROWS, Spool
+from kgplatform.loaders.spool import Spool
 
 DEPRECATED = "deprecated statements"
 NO_VALUE = "no-value statements"
 UNKNOWN = "unknown-value statements"
+BATCH_STATEMENTS = 20_000
 JULIAN, EARTH = "/Q1985786", "/Q2"
 ID_LETTERS = {"item": "Q", "property": "P", "lexeme": "L"}
 
+Skipped = dict[str | None, int]
+"""How many records were left out for each reason. None is the user's own choice."""
 Empty = tuple[()]
 """Old dumps write an empty map as `[]`."""
 
@@ -69,7 +71,10 @@ class Document(Struct):
     entities: dict[str, Raw] | None = None
 
 
-_entity, _claim, _term = (msgspec.json.Decoder(shape).decode for shape in (Entity, Claim, Term))
+UNDATED = Dating()
+_entity = msgspec.json.Decoder(Entity).decode
+_claim = msgspec.json.Decoder(Claim).decode
+_term = msgspec.json.Decoder(Term).decode
 
 
 def recognise(source: Source) -> bool:
@@ -89,29 +94,35 @@ def read(source: Source, spool: Spool) -> None:
             excerpt = bytes(text[:10_000]).decode(errors="backslashreplace")
             ledger.reject(line, f"not a Wikidata entity ({error})", excerpt)
             continue
-        ledger.read += len(found) + skipped.total()
+        ledger.read += len(found) + sum(skipped.values())
         for why, count in skipped.items():
             ledger.skip(count, why)
         batch += found
-        if len(batch) >= BATCH_ROWS:
+        if len(batch) >= BATCH_STATEMENTS:
             statements.add_all(batch, spool)
             batch = []
     statements.add_all(batch, spool)
 
 
-def _entities(source: Source, spool: Spool) -> Iterator[tuple[int, bytes]]:
+def _entities(source: Source, spool: Spool) -> Iterator[tuple[int, memoryview]]:
     """Each entity's line and JSON."""
     is_dump = re.match(r'\s*(\[[ \r]*\n\s*)?\{ *"(?!entities")', source.text)
     if not is_dump:
-        yield from ((1, bytes(entity)) for entity in _document(source))
+        yield from ((1, memoryview(entity)) for entity in _document(source))
         return
-    text = b""
-    for first, block in source.blocks():
-        for line, raw in enumerate(io.BytesIO(block), first):
-            text = raw.rstrip(b", \t\r\n") or text
-            if raw.strip() and text not in (b"[", b"]"):
-                yield line, text
-    if source.text.lstrip().startswith("[") and text != b"]":
+    is_closed = False
+    for line, block in source.blocks():
+        view, start = memoryview(block), 0  # lines are too long to copy
+        while start < len(block):
+            following = end = block.find(b"\n", start) + 1 or len(block)
+            while end > start and block[end - 1] in b", \t\r\n":
+                end -= 1
+            if end > start:
+                is_closed = view[start:end] == b"]"
+                if not is_closed and view[start:end] != b"[":
+                    yield line, view[start:end]
+            start, line = following, line + 1
+    if source.text.lstrip().startswith("[") and not is_closed:
         spool.ledger.note(f"{source.name} has no closing bracket: it may be only part of a dump.")
 
 
@@ -140,9 +151,9 @@ class _Reader:
         self._languages, self._relations = spool.languages, spool.wanted_relations
         self._only, self._types = _item_ids(options.only), _item_ids(options.types)
 
-    def statements(self, line: int, entity: Entity) -> tuple[list[Statement], Counter[str | None]]:
+    def statements(self, line: int, entity: Entity) -> tuple[list[Statement], Skipped]:
         """What is kept of an entity, and how much is left out for each reason."""
-        skipped = Counter[str | None]()
+        skipped: Skipped = defaultdict(int)
         found = self._names(line, entity, skipped)
         claims = entity.claims or {}
         types = self._claims(line, entity.id, "P31", claims.pop("P31", []), skipped)
@@ -159,15 +170,20 @@ class _Reader:
             skipped["forms and senses of lexemes"] += parts
         return found + types, skipped
 
-    def _names(self, line: int, entity: Entity, skipped: Counter[str | None]) -> list[Statement]:
+    def _names(self, line: int, entity: Entity, skipped: Skipped) -> list[Statement]:
         labels, aliases = entity.labels or entity.lemmas or {}, entity.aliases or {}
         descriptions, languages = entity.descriptions or {}, self._languages
         tags = {*languages.preferred, "mul"}
         if languages.everything:
             tags = {*labels, *descriptions, *aliases}
-        terms = [("rdfs:label", t, labels[t]) for t in tags if t in labels]
-        terms += [("schema:description", t, descriptions[t]) for t in tags if t in descriptions]
-        terms += [("skos:altLabel", t, raw) for t in tags for raw in aliases.get(t, ())]
+        terms = []
+        for tag in tags:
+            if tag in labels:
+                terms.append(("rdfs:label", tag, labels[tag]))
+            if tag in descriptions:
+                terms.append(("schema:description", tag, descriptions[tag]))
+            if tag in aliases:
+                terms += [("skos:altLabel", tag, raw) for raw in aliases[tag]]
         total = len(labels) + len(descriptions) + sum(map(len, aliases.values()))
         skipped[statements.OTHER_LANGUAGES] += total - len(terms)
         return [
@@ -176,7 +192,7 @@ class _Reader:
         ]
 
     def _claims(
-        self, line: int, head: str, property: str, claims: list[Raw], skipped: Counter[str | None]
+        self, line: int, head: str, property: str, claims: list[Raw], skipped: Skipped
     ) -> list[Statement]:
         found = []
         for claim in map(_claim, claims):
@@ -201,7 +217,7 @@ def _item_ids(terms: Sequence[str]) -> set[str]:
 
 
 def _periods(qualifiers: Dating | Empty) -> list[dates.Period]:
-    if not isinstance(qualifiers, Dating):
+    if not isinstance(qualifiers, Dating) or qualifiers == UNDATED:
         return []
     snaks = {"P580": qualifiers.P580, "P582": qualifiers.P582, "P585": qualifiers.P585}
     pairs = [(p, _time(s.datavalue.value)) for p in snaks for s in snaks[p] if s.datavalue]

@@ -19,8 +19,10 @@ from kgplatform.loaders.vocabulary import WIKIDATA
 
 STRUCTURE = "Wikidata's site links, references, other qualifiers and bookkeeping"
 ITEMS = f"{WIKIDATA}entity/"
+TEST_SITE = "http://test.wikidata.org/"
 ONTOLOGY = "http://wikiba.se/ontology"
 COMMONS = r"^https?://commons\.wikimedia\.org/(wiki/Special:FilePath|data/main)/"
+BLANK = rf"^(_:|{WIKIDATA}\.well-known/genid/|{ONTOLOGY}.*#(Some|No)value$)"
 PREDICATE = re.compile(
     rf"{WIKIDATA}prop/(?P<part>(?:direct/|statement/|qualifier/)?(?:value/)?)(?P<property>P\d+)"
     rf"|{ONTOLOGY}[^#]*#(?P<term>rank|timeValue|timePrecision)"
@@ -71,10 +73,15 @@ class Sorter:
 
     def __init__(self, source: Source, spool: Spool) -> None:
         self._spool = spool
-        self._has_statements = f"{WIKIDATA}prop/statement/" in source.text
+        self._has_statements = "wikidata.org/prop/statement/" in source.text
+        self._is_test_site = TEST_SITE in source.text
         self._is_dump = False
 
     def sort(self, table: pa.Table) -> pa.Table:
+        if self._is_test_site:
+            terms = ("head", "relation", "object")
+            moved = {name: pc.replace_substring(table[name], TEST_SITE, WIKIDATA) for name in terms}
+            table = with_columns(table, **moved)
         ledger, predicates = self._spool.ledger, pc.unique(table["relation"])
         # A user's file may borrow Wikidata's terms. Only a dump uses the software's own.
         self._is_dump = self._is_dump or any(
@@ -127,11 +134,10 @@ class Sorter:
 def _valued(table: pa.Table, spool: Spool) -> pa.Table:
     """Statements as the JSON dump has them: only items are entities, and files go by name."""
     is_node = pc.equal(table["kind"], ENTITY)
-    is_blank = pc.or_(
-        pc.starts_with(table["object"], "_:"),
-        pc.starts_with(table["object"], f"{WIKIDATA}.well-known/genid/"),
-    )
-    unknown, table = split(table, pc.and_(is_node, is_blank))
+    is_blank = pc.match_substring_regex(pc.if_else(is_node, table["object"], None), BLANK)
+    blank, table = split(table, is_blank)
+    no_value, unknown = split(blank, pc.ends_with(blank["object"], "#Novalue"))
+    spool.ledger.skip(len(no_value), NO_VALUE)
     spool.ledger.skip(len(unknown), UNKNOWN)
     object, is_node = table["object"], pc.equal(table["kind"], ENTITY)
     is_item = pc.and_(is_node, pc.starts_with(object, ITEMS))
