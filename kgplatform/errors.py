@@ -2,4 +2,4 @@
 
 
 class KGPlatformError(Exception):
-    """A fault that the user can mend. The message names the cause and the mend, in a line or two."""
+    """A fault that the user can mend. Its message names the cause and the mend."""

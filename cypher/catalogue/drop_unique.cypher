@@ -1,0 +1,2 @@
+// Remove a constraint that `unique` made.
+DROP CONSTRAINT INDEX_NAME IF EXISTS

@@ -1,0 +1,2 @@
+// Check that the server answers and takes our password.
+RETURN 1

@@ -1,0 +1,6 @@
+// Delete edges.
+//
+// $edges   edge numbers
+UNWIND $edges AS number
+MATCH ()-[edge]->() WHERE id(edge) = number
+DELETE edge

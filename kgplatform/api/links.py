@@ -1,0 +1,199 @@
+"""Link prediction on a graph: train, evaluate, predict and enrich."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from kgplatform.api import models
+from kgplatform.api.handle import Handle
+from kgplatform.api.models import Trained
+from kgplatform.api.tables import listed, named_triples
+from kgplatform.errors import KGPlatformError
+from kgplatform.learning.runs import Run
+from kgplatform.loaders.queries import Query, read_queries
+from kgplatform.progress import log
+from kgplatform.store import catalogue, entities, guesses, reader, runs
+from kgplatform.store.names import resolve_relation
+from kgplatform.store.snapshot import Integers, Snapshot
+
+if TYPE_CHECKING:
+    from kgplatform.links import Predictor
+
+
+class Written(TypedDict):
+    run: str | None
+    """None for a dry run."""
+    written: int
+    predictions: pd.DataFrame
+    """All that was proposed, including what an earlier run has written."""
+
+
+class LinkMethods(Handle):
+    def train(
+        self,
+        model: str = "links",
+        *,
+        budget: float | str | None = None,
+        seed: int = 0,
+        device: str | None = None,
+        warm: bool = True,
+        snapshot: Snapshot | str | Path | None = None,
+    ) -> Trained:
+        """Train a model within `budget`: seconds, or text such as `90s` or `10m`.
+
+        If the graph has changed since this model was last trained, it starts from there, unless
+        `warm` is false. With a `snapshot`, Neo4j is not used: the run is only a folder in the home.
+        """
+        request = models.Request(model, models.seconds(budget), seed, device)
+        if snapshot is not None:
+            return models.train_apart(self._home, self._snapshot(snapshot), request)
+        return models.train(self._home, self._open(), self._snapshot(), request, warm)
+
+    def evaluate(
+        self,
+        model: str | None = None,
+        *,
+        run: str | Path | None = None,
+        split: str = "test",
+        device: str | None = None,
+        snapshot: Snapshot | str | Path | None = None,
+    ) -> dict[str, Any]:
+        """Rank the held-out facts of a split, `test` or `valid`, beside a frequency baseline."""
+        if split not in ("test", "valid"):
+            raise KGPlatformError(f"There is no split called {split!r}. Use test or valid.")
+        trained = self._trained(model, run)
+        metrics = _load(trained, self._snapshot(snapshot), device).evaluate(split)
+        return {"run": trained.folder.name, "model": trained.model, **metrics}
+
+    def predict(
+        self,
+        head: str | None = None,
+        relation: str | None = None,
+        tail: str | None = None,
+        *,
+        queries: Sequence[Query] | str | Path | None = None,
+        top: int = 10,
+        model: str | None = None,
+        run: str | Path | None = None,
+        device: str | None = None,
+    ) -> pd.DataFrame:
+        """Rank the entities that could complete a fact. Known facts are left out.
+
+        Give a relation with a head or a tail; or many `queries`, as a file or as triples with None
+        for the end to find. The column `query` counts them from 0.
+        """
+        if queries is None:
+            queries = [(head, relation, tail)]
+        elif (head, relation, tail) != (None, None, None):
+            raise KGPlatformError("Give either --queries or one query's parts, not both.")
+        elif isinstance(queries, str | Path):
+            queries = read_queries(queries)
+        if top < 1:
+            raise KGPlatformError("--top must be at least 1.")
+        trained, snapshot = self._trained(model, run), self._snapshot()
+        numbered = self._number(queries, snapshot)
+        found = _load(trained, snapshot, device).predict(numbered, top)
+        numbers = found.pop("entity")
+        found.insert(1, "id", [snapshot.entities.ids[number] for number in numbers])
+        found.insert(2, "name", [snapshot.entities.names[number] for number in numbers])
+        return found
+
+    def enrich(
+        self,
+        min_confidence: float = 0.8,
+        *,
+        relations: str | Sequence[str] = (),
+        missing: float = 0.1,
+        dry_run: bool = False,
+        model: str | None = None,
+        run: str | Path | None = None,
+        device: str | None = None,
+    ) -> Written:
+        """Write the graph's likely missing facts as PREDICTED edges, under a new run.
+
+        A confidence assumes that the graph lacks the share `missing` of its true facts. It trains
+        first if there is no model of the graph as it is now, unless `run` names one to use.
+        """
+        if not (0 < min_confidence <= 1 and 0 < missing < 1):
+            raise KGPlatformError(
+                "--min-confidence and --missing are between 0 and 1, such as 0.5."
+            )
+        graph, snapshot = self._open(), self._snapshot()
+        chosen = [resolve_relation(snapshot.relations, text) for text in listed(relations)]
+        if run:
+            trained = self._trained(model, run)
+        else:
+            trained = models.current(self._home, graph, snapshot, model, device)
+        found = _load(trained, snapshot, device).propose(min_confidence, chosen or None, missing)
+        triples = found[["head", "relation", "tail"]].to_numpy(np.int64).T
+        table = named_triples(snapshot.entities, snapshot.relations, *triples)
+        table = table.assign(**{name: found[name].to_numpy() for name in ("confidence", "reason")})
+        if dry_run:
+            return Written(run=None, written=0, predictions=table)
+        return self._write(table, trained.model, trained.folder.name)
+
+    def write_predictions(self, predictions: pd.DataFrame, model: str = "own") -> Written:
+        """Write your own model's guesses as a run, which `accept` and `undo` treat like any other.
+
+        The columns are `head`, `relation` and `tail`, as ids, `confidence`, and maybe `reason`.
+        """
+        return self._write(guesses.checked(predictions), model)
+
+    def rules(self, *, model: str | None = None, run: str | Path | None = None) -> pd.DataFrame:
+        """The rules that the model mined, in words, with how often each holds."""
+        return _load(self._trained(model, run), self._snapshot(), "cpu").rules()
+
+    def _write(self, table: pd.DataFrame, model: str, trained_in: str | None = None) -> Written:
+        began = time.perf_counter()
+        with catalogue.editing(self._connection, self.name) as graph:
+            given = guesses.locate(graph, table)
+            entry = runs.begin(graph, "enrich", model, trained_in)
+            log.info("Writing guesses as the run %s.", entry.id)
+            written = guesses.write(graph, given, entry.id)
+            seconds = time.perf_counter() - began
+            runs.update(self._connection, entry, state="finished", written=written, seconds=seconds)
+        return Written(run=entry.id, written=written, predictions=table)
+
+    def _trained(self, model: str | None, run: str | Path | None) -> Run:
+        if run:
+            return models.named(self._home, self._connection, run, model)
+        if found := models.newest(self._home, self._open(), model):
+            return found
+        command = f"kgplatform train {self.name}" + (f" --model {model}" if model else "")
+        raise KGPlatformError(f"{self.name} has no such model yet. Run `{command}` first.")
+
+    def _snapshot(self, given: Snapshot | str | Path | None = None) -> Snapshot:
+        if given is None:
+            return reader.snapshot(self._open())
+        return given if isinstance(given, Snapshot) else Snapshot.load(given)
+
+    def _number(self, queries: Sequence[Query], snapshot: Snapshot) -> Integers:
+        """[queries, 3], with -1 at the end to find."""
+        if any(relation is None or (h is None) == (t is None) for h, relation, t in queries):
+            raise KGPlatformError("Give a --relation, and either a --head or a --tail.")
+        texts = {end for head, _, tail in queries for end in (head, tail) if end is not None}
+        numbers = {text: snapshot.entities.numbers.get(text, -1) for text in texts}
+        if names := sorted(text for text, number in numbers.items() if number < 0):
+            ids = entities.resolve_ids(self._open(), names)
+            numbers |= {
+                name: snapshot.entities.numbers[id] for name, id in zip(names, ids, strict=True)
+            }
+        rows = [
+            (
+                -1 if head is None else numbers[head],
+                resolve_relation(snapshot.relations, str(relation)),
+                -1 if tail is None else numbers[tail],
+            )
+            for head, relation, tail in queries
+        ]
+        return np.array(rows, np.int64).reshape(-1, 3)
+
+
+def _load(run: Run, snapshot: Snapshot, device: str | None) -> "Predictor":
+    from kgplatform import links
+
+    return links.load(run.folder, snapshot, device)

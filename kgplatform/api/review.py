@@ -1,0 +1,146 @@
+"""Runs, and what becomes of their guesses."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TypedDict
+
+import pandas as pd
+import pyarrow as pa
+
+from kgplatform.api.handle import run_folder
+from kgplatform.api.tables import listed, named_triples
+from kgplatform.errors import KGPlatformError
+from kgplatform.loaders import verdicts
+from kgplatform.store import catalogue, edges, entities, guesses, reader, runs
+from kgplatform.store.connection import Connection
+from kgplatform.store.graph import StoredGraph
+from kgplatform.store.names import resolve_relation
+from kgplatform.store.runs import RunEntry
+
+
+class Accepted(TypedDict):
+    run: str
+    accepted: int
+    rejected: int
+
+
+class Undone(TypedDict):
+    run: str
+    removed: int
+
+
+class ReviewMethods:
+    def __init__(self, connection: Connection, home: Path) -> None:
+        self._connection = connection
+        self._home = home
+
+    def runs(self, graph: str | None = None) -> pd.DataFrame:
+        """The runs of one graph or of all, oldest first."""
+        if graph:
+            catalogue.open_graph(self._connection, graph)
+        columns = [field.name for field in fields(RunEntry)]
+        table = pd.DataFrame(runs.search(self._connection, graph), columns=columns)
+        return table.rename(columns={"id": "run"}).astype({"written": "Int64"})
+
+    def predictions(self, run: str, out: str | Path | None = None) -> pd.DataFrame:
+        """A run's guesses, best first. `out` gets the undecided ones as CSV, for review."""
+        graph = catalogue.open_graph(self._connection, self._enrichment(run).graph)
+        table = _describe(graph, run, guesses.of_run(graph, run))
+        table = table.sort_values(["confidence", "key"], ascending=False, ignore_index=True)
+        if out:
+            verdicts.write(table[table["status"] == "predicted"].drop(columns="status"), Path(out))
+        return table
+
+    def accept(
+        self,
+        run: str,
+        *,
+        relations: str | Sequence[str] = (),
+        min_confidence: float = 0.0,
+        kept: str | Path | pd.DataFrame | None = None,
+    ) -> Accepted:
+        """Make a run's guesses facts: all, or those of some relations or of some confidence.
+
+        `kept` is the table from `predictions` after review. Among the guesses chosen as above,
+        those that it keeps are accepted, and the others are rejected and never proposed again.
+        """
+        if not 0 <= min_confidence <= 1:
+            raise KGPlatformError("A confidence is between 0 and 1, such as 0.9.")
+        with catalogue.editing(self._connection, self._enrichment(run).graph) as graph:
+            found = guesses.of_run(graph, run)
+            table = _describe(graph, run, found)
+            chosen = (table["status"] == "predicted") & (table["confidence"] >= min_confidence)
+            if relations:
+                known = reader.relation_vocabulary(graph, {s.relation for s in edges.count(graph)})
+                ids = [known.ids[resolve_relation(known, text)] for text in listed(relations)]
+                chosen &= table["relation"].isin(ids)
+            good = chosen
+            if kept is not None:
+                good = chosen & table["key"].isin(verdicts.read(kept, _key_prefix(run)))
+            guesses.settle(graph, found.filter(good.to_numpy(bool)), "fact")
+            guesses.settle(graph, found.filter((chosen & ~good).to_numpy(bool)), "rejected")
+        return Accepted(run=run, accepted=int(good.sum()), rejected=int((chosen & ~good).sum()))
+
+    def undo(self, run: str, *, rejections: bool = False) -> Undone:
+        """Remove what a run wrote: its guesses, accepted or not, or its model.
+
+        A fact that has since been ingested stays. So do a person's `rejections`, unless asked.
+        """
+        entry = runs.get(self._connection, run)
+        removed = 0
+        with catalogue.editing(self._connection, entry.graph) as graph:
+            if entry.kind == "train":
+                shutil.rmtree(run_folder(self._home, run), ignore_errors=True)
+            else:
+                statuses = ["predicted", "fact", *(["rejected"] if rejections else [])]
+                removed = guesses.remove(graph, run, statuses)
+            runs.update(self._connection, entry, state="undone")
+        return Undone(run=run, removed=removed)
+
+    def _enrichment(self, run: str) -> RunEntry:
+        entry = runs.get(self._connection, run)
+        if entry.kind == "train":
+            raise KGPlatformError(
+                f"{run} trained a model and wrote no guesses. `kgplatform enrich {entry.graph}` "
+                "makes a run that does."
+            )
+        return entry
+
+
+def _describe(graph: StoredGraph, run: str, found: pa.Table) -> pd.DataFrame:
+    """A row for each of a run's edges, in their order."""
+    heads, tails = found["head"].to_pylist(), found["tail"].to_pylist()
+    directory = entities.describe(graph, list({*heads, *tails}))
+    types = found["relation"].to_pylist()
+    relations = reader.relation_vocabulary(graph, set(types))
+    numbers = [relations.numbers[type] for type in types]
+    table = named_triples(
+        directory.vocabulary,
+        relations,
+        directory.positions(heads),
+        numbers,
+        directory.positions(tails),
+    )
+    identities = zip(
+        table["head"],
+        types,
+        table["tail"],
+        found["start"].to_pylist(),
+        found["end"].to_pylist(),
+        strict=True,
+    )
+    table.insert(0, "key", [_key_prefix(run) + _digest(identity, 12) for identity in identities])
+    details = found.select(["confidence", "reason", "status"]).to_pandas()
+    return table.join(details).replace({"status": {"fact": "accepted"}})
+
+
+def _key_prefix(run: str) -> str:
+    """A key begins with a letter, so that no spreadsheet takes it for a number."""
+    return f"g{_digest(run, 4)}-"
+
+
+def _digest(value: object, length: int) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:length]

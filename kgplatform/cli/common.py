@@ -1,0 +1,36 @@
+"""What all commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+import kgplatform
+
+graph = click.argument("graph")
+run = click.argument("run")
+
+
+def command(group: click.Group) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command of `group` that takes --json, and whose function first takes the database."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @functools.wraps(function)
+        def call(as_json: bool, **arguments: Any) -> None:
+            root = click.get_current_context().find_root()
+            root.params["as_json"] |= as_json
+            with kgplatform.connect() as database:
+                function(database, **arguments)
+
+        made = group.command(function.__name__.strip("_"))(call)
+        made.params.append(
+            click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")
+        )
+        return made
+
+    return decorate
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().find_root().params["as_json"])

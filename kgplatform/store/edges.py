@@ -1,0 +1,144 @@
+"""Read, create and delete edges, as Arrow tables.
+
+A table here has the columns of `contents.EDGES`, except that `head` and `tail` are node numbers,
+`relation` is the type that the edge has as a fact, and a stored edge has its number in `edge`.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgplatform import cypher
+from kgplatform.loaders.contents import EDGES
+from kgplatform.store.connection import Row, Transaction
+from kgplatform.store.entities import chunks
+from kgplatform.store.graph import StoredGraph
+
+TYPES = {"predicted": "PREDICTED", "rejected": "REJECTED", "valid": "HELD_OUT", "test": "HELD_OUT"}
+"""The relationship type of each status but `fact`."""
+RESERVED = frozenset(TYPES.values())
+GUESSES = ("predicted", "rejected")
+
+SCHEMA = EDGES.set(1, pa.field("relation", pa.string())).append(pa.field("edge", pa.int64()))
+PROPERTIES = EDGES.names[EDGES.names.index("start") :]
+ACCEPTED = {pa.int64(): (int,), pa.float64(): (int, float), pa.string(): (str,)}
+
+READ_CHUNK = 500_000
+WRITE_CHUNK = 50_000
+
+
+class Sort(NamedTuple):
+    """What an edge says, its ends and dates aside."""
+
+    relation: str
+    status: str = "fact"
+    negative: bool = False
+
+    @classmethod
+    def of(cls, row: Row) -> "Sort":
+        relation, split, negative = row["marks"] or (None, None, None)
+        if not isinstance(relation, str):  # an attached graph may have a REJECTED of its own
+            return cls(row["type"])
+        if row["type"] == "HELD_OUT":
+            return cls(relation, split, bool(negative))
+        return cls(relation, row["type"].lower())
+
+
+def table(size: int, **columns: Any) -> pa.Table:
+    """A table of edges in which the columns left out are null, and a lone value is repeated."""
+    return pa.table(
+        {
+            field.name: pa.repeat(pa.scalar(column, field.type), size)
+            if isinstance(column := columns.get(field.name), str | bool | None)
+            else column
+            for field in SCHEMA
+        },
+        SCHEMA,
+    )
+
+
+def replace(edges: pa.Table, **columns: Any) -> pa.Table:
+    return table(len(edges), **dict(zip(edges.column_names, edges.columns, strict=True)) | columns)
+
+
+def head_chunks(graph: StoredGraph, heads: Sequence[int]) -> Iterator[Sequence[int]]:
+    """Groups of `heads` that have about READ_CHUNK edges each, going by the mean degree."""
+    nodes, edges = graph.size()
+    return chunks(heads, max(1, READ_CHUNK * nodes // max(edges, nodes, 1)))
+
+
+def count(graph: StoredGraph) -> Counter[Sort]:
+    counts: Counter[Sort] = Counter()
+    for row in graph.read("edges/count"):
+        counts[Sort.of(row)] += row["edges"]
+    return counts
+
+
+def read_chunks(
+    graph: StoredGraph, heads: Sequence[int], run: str | None = None
+) -> Iterator[pa.Table]:
+    """The edges that leave `heads`: all, or those of one run. A tail may be outside the graph."""
+    for chunk in head_chunks(graph, heads):
+        yield _concat(list(map(decode, graph.read("edges/read", heads=chunk, run=run))))
+
+
+def read(graph: StoredGraph, heads: Sequence[int], run: str | None = None) -> pa.Table:
+    return _concat(list(read_chunks(graph, heads, run)))
+
+
+def decode(row: Row) -> pa.Table:
+    """The edges of one sort, from a row of columns."""
+    columns = {"head": row["heads"], "tail": row["tails"], "edge": row["edges"]}
+    for name in set().union(*row["properties"]).intersection(PROPERTIES):
+        # An attached graph's own `start` or `weight` may be of any type.
+        accepted = ACCEPTED[SCHEMA.field(name).type]
+        values = (properties.get(name) for properties in row["properties"])
+        columns[name] = [value if type(value) in accepted else None for value in values]
+    return table(len(row["heads"]), **columns, **Sort.of(row)._asdict())
+
+
+def encode(edges: pa.Table) -> dict[str, list[Any]]:
+    """The parameters with which `create` makes these edges."""
+    is_fact = pc.equal(edges["status"], "fact")
+    is_bare = is_fact
+    for name in PROPERTIES:
+        is_bare = pc.and_(is_bare, edges[name].is_null())
+    rich = edges.filter(pc.invert(is_bare))
+    edges = pa.concat_tables([rich, edges.filter(is_bare)])
+    own_types = pc.take(list(TYPES.values()), pc.index_in(edges["status"], pa.array(TYPES)))
+    types = pc.coalesce(own_types, edges["relation"]).combine_chunks().dictionary_encode()
+    return {
+        "heads": edges["head"].to_numpy().tolist(),
+        "tails": edges["tail"].to_numpy().tolist(),
+        "kinds": types.indices.to_numpy().tolist(),
+        "types": types.dictionary.to_pylist(),
+        "properties": _properties(rich),
+    }
+
+
+def create(tx: Transaction, encoded: dict[str, list[Any]]) -> None:
+    tx.run(cypher.load("edges/create"), encoded)
+
+
+def delete(graph: StoredGraph, numbers: Sequence[int]) -> None:
+    for chunk in chunks(numbers, WRITE_CHUNK):
+        with graph.change() as tx:
+            tx.run(cypher.load("edges/delete"), edges=chunk)
+
+
+def _properties(edges: pa.Table) -> list[dict[str, Any]]:
+    is_held_out = pc.is_in(edges["status"], pa.array(["valid", "test"]))
+    columns = {
+        "relation": pc.if_else(pc.equal(edges["status"], "fact"), None, edges["relation"]),
+        "split": pc.if_else(is_held_out, edges["status"], None),
+        "negative": pc.if_else(is_held_out, edges["negative"], None),
+    } | {name: edges[name] for name in PROPERTIES}
+    used = {name: c.to_pylist() for name, c in columns.items() if c.null_count < len(edges)}
+    return [dict(zip(used, row, strict=True)) for row in zip(*used.values(), strict=True)]
+
+
+def _concat(tables: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables([SCHEMA.empty_table(), *tables]).combine_chunks()
