@@ -78,7 +78,10 @@ def w3c(data: Path) -> dict[str, Any]:
     test must also give the expected graph, before IRIs are shortened and literals typed.
     """
     totals, failed = Counter[str](), []
-    with tempfile.TemporaryDirectory() as folder:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Spool(Options(), Ledger(Path(folder), strict=True), Path(folder))) as spool,
+    ):
         with tarfile.open(data / "dumps/w3c/rdf-tests-ntriples-turtle.tar.gz") as archive:
             archive.extractall(folder, filter="data")
         for manifest in sorted(Path(folder).rglob("manifest.ttl")):
@@ -92,22 +95,21 @@ def w3c(data: Path) -> dict[str, Any]:
                 if action := test.get(f"{MANIFEST}action"):
                     suite = " ".join(manifest.relative_to(folder).parts[1:3])
                     totals[suite] += 1
-                    if not _passes(test, manifest.parent, Path(folder)):
+                    if not _passes(test, manifest.parent, spool):
                         failed.append(action.removeprefix("https://w3c.github.io/rdf-tests/"))
     total = totals.total()
     return {"passed": total - len(failed), "total": total, "suites": dict(totals), "failed": failed}
 
 
-def _passes(test: dict[str, str], folder: Path, scratch: Path) -> bool:
+def _passes(test: dict[str, str], folder: Path, spool: Spool) -> bool:
     action, result = test[f"{MANIFEST}action"], test.get(f"{MANIFEST}result")
     path = folder / action.rpartition("/")[2]
-    ledger = Ledger(scratch / "rejects.tsv", strict=True)
+    ledger = spool.ledger = Ledger(spool.scratch / "rejects.tsv", strict=True)
     if path.suffix == ".ttl":  # the suite gives each file its address as a base
         text = f"@base <{action}> . ".encode() + path.read_bytes()
-        (path := scratch / "based.ttl").write_bytes(text)
-    spool = Spool(Options(), ledger, scratch)
+        (path := spool.scratch / "based.ttl").write_bytes(text)
     try:
-        with closing(spool), opened(path, ledger) as source, ledger.reading(source.name):
+        with opened(path, ledger) as source, ledger.reading(source.name):
             FORMATS["turtle" if path.suffix == ".ttl" else "ntriples"].read(source, spool)
     except KGPlatformError:
         return "Negative" in test[RDF_TYPE]

@@ -92,6 +92,14 @@ def spell(value: int, precision: int | None = None) -> str:
     return text + "".join(f"-{part:02}" for part in (month, day) if part)
 
 
+def respell(text: str, pattern: str) -> str:
+    """A day in the user's `strptime` pattern as YYYY-MM-DD. Any other text is left as it is."""
+    try:
+        return datetime.strptime(text, pattern).date().isoformat() if "%d" in pattern else text
+    except ValueError:
+        return text
+
+
 def astronomical(text: str) -> str:
     """Renumber a date from a source that has no year 0, where 44 BCE is written -44."""
     return re.sub(r"^-0*([1-9]\d*)(?=-|$)", lambda year: f"{1 - int(year[1]):+05}", text)
@@ -99,7 +107,7 @@ def astronomical(text: str) -> str:
 
 def from_julian(text: str) -> str:
     """The Gregorian date of a day in the Julian calendar."""
-    date = salvage(text)
+    date = salvage(f"{text}/{DAY}")
     if not date or not date.value % 100:
         return text
     year, month, day = _split(date.value)

@@ -30,9 +30,10 @@ class Ledger:
         self._before = (0, 0)
 
     @contextmanager
-    def reading(self, source: str) -> Iterator[None]:
-        """Charge what is read and rejected meanwhile to this source."""
-        self._source, self._first_fault, self._before = source, "", (self.read, self.rejected)
+    def reading(self, source: str, whole: bool = False) -> Iterator[None]:
+        """Charge what is read and rejected meanwhile to this source, or to the `whole` input."""
+        self._source, self._first_fault = source, ""
+        self._before = (0, 0) if whole else (self.read, self.rejected)
         yield
         self.settle()
         self._refuse_if_mostly_bad(beyond=0)

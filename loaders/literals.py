@@ -18,6 +18,7 @@ XSD = {
     "decimal": NUMBER,
     "boolean": BOOLEAN,
 }
+WHOLE_DAY = re.compile(r"\d{4}([-/])\d\d\1\d\d|(\d\d?[ -][A-Za-z]+[ -]|[A-Za-z]+ \d\d?, )\d{4}")
 WHOLE = re.compile(r"[+-]?\d{1,19}", re.ASCII)
 
 
@@ -35,7 +36,7 @@ def guess(text: str) -> str:
         number = typed(text, NUMBER)
         if not isinstance(number, str) and repr(number) == text:
             return INTEGER if isinstance(number, int) else FLOAT
-    elif re.fullmatch(r"\d{4}-\d\d-\d\d", text) and typed(text, DATE) != text:
+    elif WHOLE_DAY.fullmatch(text) and typed(text, DATE) != text:
         return DATE
     return TEXT
 

@@ -101,7 +101,7 @@ class Source:
                     rest, piece = rest.replace(b"\r", b"\n"), piece.replace(b"\r", b"\n")
                 is_last = len(piece) < BLOCK_BYTES
                 cut = len(piece) if is_last else piece.rfind(b"\n") + 1
-                if len(rest) + max(piece.find(b"\n"), 0) > limits.LINE_BYTES:
+                if len(rest) + (piece.find(b"\n") + 1 or len(piece)) > limits.LINE_BYTES:
                     raise KGPlatformError(
                         f"{self.name}, line {line + rest.count(NEWLINE)}: longer than the limit of "
                         f"{limits.LINE_BYTES >> 20} MB. Put each record on a line of its own."

@@ -187,7 +187,7 @@ def _wanted_relations(options: Options) -> set[str] | None:
     is_id = re.compile(r"P\d+$|[/<]|\w+:\S")
     if not options.relations or not all(map(is_id.match, options.relations)):
         return None
-    needed = (*vocabulary.NAMING, *vocabulary.TYPING, *vocabulary.DATING)
+    needed = (*vocabulary.NAMING, *vocabulary.LOOSE_TYPING, *vocabulary.DATING)
     return {*vocabulary.spellings(tuple(options.relations)), *needed}
 
 

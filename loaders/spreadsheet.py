@@ -5,6 +5,9 @@ import pyarrow.compute as pc
 
 from kgplatform.loaders.arrays import some
 
+SPACE = r"[\s\v\x1c-\x1f\x85\pZ]"
+"""What a reader trims from a cell that is not quoted."""
+
 
 def defuse(column: pa.Array) -> pa.Array:
     """Put an apostrophe before whatever would be taken for a formula."""
@@ -21,7 +24,7 @@ def restore(column: pa.Array) -> pa.Array:
 
 def quote(column: pa.Array) -> pa.Array:
     """Quote the cells that a tab-separated line could not otherwise hold."""
-    special = pc.match_substring_regex(column, r'["\t\r\n]|^[\s\pZ]|[\s\pZ]$')
+    special = pc.match_substring_regex(column, rf'["\t\r\n]|^{SPACE}|{SPACE}$')
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(column, '"', '""'), '"', "")
     return pc.if_else(special, quoted, column)
 

@@ -69,8 +69,10 @@ def _read(sources: "Sequence[str | Path | DataFrame]", spool: Spool) -> None:
                 f"Cannot ingest a {type(source).__name__}. Give a path, a URL, the name of a data "
                 "set or a pandas DataFrame."
             )
-    for finish in sorted(spool.finishers, key=spool.finishers.__getitem__):
-        with ledger.reading("the input"):
+    with ledger.reading("the input", whole=True):
+        while spool.finishers:  # one may call for another
+            finish = min(spool.finishers, key=spool.finishers.__getitem__)
+            del spool.finishers[finish]
             finish(spool)
     if not ledger.read:
         reasons = " ".join(ledger.notes()[:3]) or "Check that it is the right file."

@@ -93,8 +93,7 @@ def _choose_heads(spool: Spool) -> str | None:
     if options.types:
         spool.db.execute(f"""
             CREATE TABLE typed AS
-            SELECT head, tail AS id FROM edges WHERE relation IN {vocabulary.TYPING}
-                OR regexp_matches(relation, '(?i)^(type|is[ _]?a|instance[ _]?of)$')
+            SELECT head, tail AS id FROM edges WHERE relation IN {vocabulary.LOOSE_TYPING}
             UNION SELECT head, value FROM literals WHERE relation = 'types'
         """)
         types = tuple(spool.type_names.get(term) or term for term in options.types)

@@ -22,6 +22,9 @@ ROLES = {
 TYPING = ("rdf:type", "P31", "/type/object/type")
 """The relations whose tails are an entity's types."""
 
+LOOSE_TYPING = (*TYPING, "type", "IsA", "isa", "is_a", "is a", "instance_of", "instance of")
+"""The relations that a subset by type goes by."""
+
 STARTS = ("P580", "occursSince", "schema:startDate")
 ENDS = ("P582", "occursUntil", "schema:endDate")
 POINTS = ("P585", "onDate")

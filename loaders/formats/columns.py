@@ -129,7 +129,7 @@ def _facts(row: Row, below: Sequence[Row], index: int, options: Options) -> Layo
     free = [column for column in range(len(row)) if row[column] and column not in roles.values()]
     if missing == ["relation"] and {"head", "tail"} <= given.keys() - by_number:
         constants["relation"] = row[roles["tail"]]
-    elif len(missing) == len(free) == 1 and index == 0:
+    elif len(missing) == len(free) == 1 and index == 0 and simplify(row[free[0]]) != "id":
         roles[missing[0]] = free[0]
     elif missing:
         return None

@@ -16,12 +16,15 @@ from kgplatform.loaders.spool import Spool
 
 DELIMITERS = {"\t": "tabs", "|": "bars", ";": "semicolons", ",": "commas"}
 SUFFIXES = {".csv": ",;", ".psv": "|"}
+MARKUP = re.compile(r'(?i)\s*(\[\s*)?(\{\s*"|\[\s*")|\s*<(\?xml|!doctype|html)')
+"""JSON, XML and HTML, whose commas would pass for a table's."""
 CELL_LINES = 200
 """The most lines that one quoted cell may span. An unclosed quote costs only its own line."""
 
 
 def recognise(source: Source) -> bool:
-    return "\0" not in source.text[:8] and bool(_scores(source))
+    is_binary = source.sample.count(0, 0, 200) > 2
+    return not is_binary and not MARKUP.match(source.text) and bool(_scores(source))
 
 
 def read(
@@ -61,7 +64,7 @@ def _scores(source: Source) -> dict[str, tuple[bool, float]]:
             # Tabs are rare in text, so lines that have them count even if their widths differ.
             share = (widths.total() if mark == "\t" else count) / len(lines)
             scores[mark] = ((width > 2 or mark == "\t") and share >= 0.5, share)
-    if not scores and source.most_lines_match(r"\S+ \S+ \S+ *$"):
+    if not scores and len(lines) > 1 and source.most_lines_match(r"\S+ \S+ \S+ *$"):
         scores[" "] = (True, 1.0)
     return scores
 
@@ -115,7 +118,9 @@ class _Quoter:
             if cells is None and more and index + span > len(texts):
                 plain[index:], held = False, lines.slice(index)
                 break
-            if cells is not None and (self._always or _needed_quotes(cells)):
+            if cells is not None and (
+                self._always or self._needs_quotes(cells, texts[index : index + span])
+            ):
                 plain[index : index + span] = False
                 if any(cells):
                     quoted.append((numbers[index], cells))
@@ -144,6 +149,8 @@ class _Quoter:
             else:
                 text, span = f"{text}\n{texts[index + span]}", span + 1
 
-
-def _needed_quotes(cells: list[str]) -> bool:
-    return any(re.search(r'["\t\r\n,|]|^\s|\s$', cell) for cell in cells)
+    def _needs_quotes(self, cells: list[str], lines: list[str]) -> bool:
+        # Stray quotes on two whole rows would otherwise make one row of them and all between.
+        if len(lines) > 1 and all(line.count(self._delimiter) + 1 == len(cells) for line in lines):
+            return False
+        return any(re.search(r'["\t\r\n,|]|^\s|\s$', cell) for cell in cells)

@@ -4,9 +4,10 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from kgplatform.loaders.arrays import map_distinct, some, split, with_columns
 from kgplatform.loaders.formats import columns
 from kgplatform.loaders.formats.columns import TRIPLE, Layout
 from kgplatform.loaders.spool import Spool
-from kgplatform.loaders.vocabulary import ALIASES, TYPES
+from kgplatform.loaders.vocabulary import ALIASES, NAMING, TYPES
 
 ROWS = pa.schema({"line": pa.int64(), "cells": pa.list_(pa.string())})
 SAMPLE_ROWS = 2000
@@ -107,7 +108,7 @@ def add_facts(table: pa.Table, spool: Spool) -> None:
 
     def date(text: str) -> dates.Date | None:
         is_open = text.lower() in OPEN_ENDS or text in ("-", "?")
-        return None if is_open else dates.parse(text, spool.options.date_format)
+        return None if is_open else dates.parse(normalize("NFKC", text), spool.options.date_format)
 
     converters: dict[str, tuple[Callable[[str], Any], pa.DataType]] = {
         "start": (date, DATE),
@@ -165,10 +166,14 @@ def _converted(
 def number(text: str) -> float | None:
     if text.lower() in ("", "-", "na", "n/a", "nan", "null", "none"):
         return None
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+    digits = re.sub(r"(?<=\d)[ '’](?=\d{3})", "", normalize("NFKC", text)).replace("−", "-")
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", digits):
         raise ValueError(f"{text!r} may hold a decimal or a thousands mark: write it as 1234.5")
+    # Where there are both marks, or one repeats, the first separates thousands.
+    if grouped := re.fullmatch(r"[+-]?\d{1,3}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", digits):
+        digits = digits.replace(grouped[1], "") if grouped[2] or grouped[3] else digits
     try:
-        number = float(text.replace(",", ".").replace("−", "-"))
+        number = float(digits.replace(",", "."))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
@@ -215,10 +220,21 @@ def _load_entities(batches: Iterable[pa.Table], layout: Layout, spool: Spool) ->
                 heads = cells["head"].take(pc.list_parent_indices(parts))
                 cells = pa.table({"head": heads, "value": pc.list_flatten(parts)})
             cells = cells.filter(pc.not_equal(cells["value"], ""))
-            if literals.TEXT not in kinds[key]:
-                kinds[key].update(map(literals.guess, pc.unique(cells["value"]).to_pylist()))
+            if key in NAMING:
+                spool.add_details(with_columns(cells, relation=key))
+                continue
+            if pattern := spool.options.date_format:
+                respell = partial(dates.respell, pattern=pattern)
+                cells = with_columns(cells, value=map_distinct(cells["value"], respell))
+            texts = pc.unique(cells["value"]).to_pylist()
+            # Once a column is text it stays so, and a few more values serve only for the note.
+            kinds[key].update(
+                map(literals.guess, texts[: 99 if literals.TEXT in kinds[key] else None])
+            )
             spool.add_details(with_columns(cells, relation=key, kind="undecided"))
     # A column has one kind, which is known only after its last row.
     for key, found in kinds.items():
         decide = "UPDATE literals SET kind = $kind WHERE kind = 'undecided' AND relation = $key"
         spool.count(decide, kind=literals.common(found), key=key)
+        if len(found) > 1 and literals.common(found) == literals.TEXT:
+            spool.ledger.note(f"Column {key} mixes kinds of value, so all were kept as text.")

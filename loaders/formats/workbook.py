@@ -47,7 +47,11 @@ def _sheets(source: Source, spool: Spool, chosen: str | None) -> dict[str, pa.Ta
                 f"{source.name} has no sheet {chosen!r}. It has {', '.join(book.sheet_names)}."
             )
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = {n: _rows(book.get_sheet_by_name(n)) for n in ([chosen] if chosen else names)}
+        merges = b"opendocument" not in source.sample[:100]  # calamine has none for ODS
+        sheets = {
+            name: _rows(book.get_sheet_by_name(name, load_merged_cells=merges))
+            for name in ([chosen] if chosen else names)
+        }
     except CalamineError as error:
         raise KGPlatformError(
             f"{source.name} cannot be read as a workbook ({error}). Save it again as xlsx."
