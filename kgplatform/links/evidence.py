@@ -1,0 +1,227 @@
+"""Candidates for a batch of queries, and all that the graph, rules and embedding say of each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from kgplatform.learning.ranking import CHUNK
+from kgplatform.learning.triples import Floats, Mask, reverse
+from kgplatform.links import neighbours, rules, traits
+from kgplatform.links.embedding import Embedding
+from kgplatform.links.graph import Graph
+from kgplatform.links.mining import no_rules
+from kgplatform.store.snapshot import Integers
+
+Features = dict[str, Floats]
+
+RIVALS = 256  # heads sampled to normalise the score of the reverse query
+COMPARED = (
+    "score",
+    "reverse_chance",
+    "path_best",
+    "path_sum",
+    "path_walk_sum",
+    "head_best",
+    "head_mean",
+    "tail_mean",
+)
+
+
+@dataclass(frozen=True)
+class Search:
+    """How widely to look for a query's candidates."""
+
+    width: int
+    from_rules: int
+    from_frequency: int
+    pool: int | None = None
+    """Let the embedding choose among only this many of a relation's commonest tails."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """One row a candidate. Those of a query come together."""
+
+    query: Integers
+    edges: Integers  # [candidates, 3]
+    features: Features
+
+    def where(self, keep: Mask) -> "Candidates":
+        features = {name: column[keep] for name, column in self.features.items()}
+        return Candidates(self.query[keep], self.edges[keep], features)
+
+    def matrix(self, names: list[str], rows: Mask | slice = slice(None)) -> Floats:
+        return np.array([self.features[name][rows] for name in names], np.float32).T
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A graph, with the rules and the embedding that were learned from it. Either may be absent."""
+
+    graph: Graph
+    rules: rules.Rules | None
+    embedding: Embedding | None
+
+    def candidates(
+        self, heads: Integers, steps: Integers, search: Search, offered: Integers | None = None
+    ) -> Candidates:
+        """Never a known answer. Fastest when the queries of a step come together.
+
+        `offered` [queries, any] are candidates to take before those that the search finds.
+        """
+        offers = [] if offered is None else [offered]
+        common = search.from_frequency if self.embedding else search.width
+        offers.append(np.full((len(heads), common), -1))
+        for step, rows in _by_step(steps):
+            tails = self.graph.commonest_tails(step, common)
+            offers[-1][rows, : len(tails)] = tails
+        if self.embedding:
+            favourites, normalisers = self._favourites(self.embedding, heads, steps, search)
+            offers.append(favourites)
+        tails, by_rules = rules.apply_rules(
+            self.graph,
+            self.rules or no_rules(),
+            heads,
+            steps,
+            np.hstack(offers),
+            search.from_rules,
+            search.width,
+        )
+        query, column = np.nonzero(tails >= 0)
+        edges = np.column_stack([heads[query], steps[query], tails[query, column]])
+        features = self._by_shape(edges)
+        if self.rules:
+            features |= _named(rules.FEATURES, by_rules[query, column]) | self._by_traits(edges)
+        if self.embedding:
+            features |= self._by_embedding(self.embedding, edges, normalisers[query])
+        # A tree sees one candidate at a time, so tell it how each compares with its query's best.
+        for name in (name for name in COMPARED if name in features):
+            table = np.full(tails.shape, -np.inf, np.float32)
+            table[query, column] = features[name]
+            features[f"{name}_behind"] = table.max(axis=1)[query] - features[name]
+            if name == "score":
+                features["score_rank"] = (
+                    (-table).argsort(axis=1).argsort(axis=1)[query, column].astype(np.float32)
+                )
+        return Candidates(query, edges, features)
+
+    @cached_property
+    def traits(self) -> traits.Traits:
+        return traits.list_traits(self.graph)
+
+    @cached_property
+    def _profiles(self) -> neighbours.Profiles:
+        return neighbours.Profiles(self.graph)
+
+    @cached_property
+    def _directions(self) -> Floats:
+        assert self.embedding
+        vectors = self.embedding.entities
+        return normalize(vectors - vectors.mean(dim=0)).cpu().numpy()
+
+    def _by_shape(self, edges: Integers) -> Features:
+        graph = self.graph
+        heads, steps, tails = edges.T
+        groups = np.diff(graph.first_shuffled)
+        facts = np.bincount(graph.step, np.diff(graph.first_edge), graph.num_steps)
+        fan_out = facts / np.maximum(groups, 1)
+        features = {"loop": heads == tails}
+        for end, entities, way in [("head", heads, steps), ("tail", tails, steps ^ 1)]:
+            answers = graph.sizes(graph.groups(entities, way))
+            features |= {
+                f"{end}_degree": graph.degrees(entities),
+                f"{end}_answers": answers,
+                f"{end}_share": answers / (facts[way] + 1),
+                f"{end}_fan_out": fan_out[way],
+                f"{end}_lacks": self._profiles.odds(entities, way, answers),
+            }
+        named = {name: column.astype(np.float32) for name, column in features.items()}
+        return named | _named(neighbours.FEATURES, neighbours.closeness(graph, edges))
+
+    def _by_traits(self, edges: Integers) -> Features:
+        features = {}
+        for end, way in [("head", edges), ("tail", reverse(edges))]:
+            names = tuple(f"{end}_{name}" for name in traits.FEATURES)
+            features |= _named(names, traits.weigh_traits(self.graph, self.traits, way))
+        return features
+
+    def _favourites(
+        self, embedding: Embedding, heads: Integers, steps: Integers, search: Search
+    ) -> tuple[Integers, Floats]:
+        """Each query's best new tails, and the log-sum-exp of its scores: all, then the new ones."""
+        graph = self.graph
+        favourites = np.full((len(heads), search.width), -1)
+        normalisers = np.zeros((len(heads), 2), np.float32)
+        for step, all_rows in _by_step(steps):
+            pool = (
+                graph.commonest_tails(step, search.pool)
+                if search.pool
+                else np.arange(graph.num_nodes)
+            )
+            place = np.full(graph.num_nodes, -1)
+            place[pool] = np.arange(len(pool))
+            for rows in np.array_split(
+                all_rows, -(-4 * len(all_rows) * max(len(pool), 1) // CHUNK)
+            ):
+                asked = self._tensor(heads[rows]), self._tensor(steps[rows])
+                scores = embedding(*asked, self._tensor(pool) if search.pool else None)
+                owners, answers = graph.members(graph.groups(heads[rows], steps[rows]))
+                inside = place[answers] >= 0
+                overall = scores.logsumexp(dim=1)
+                scores[self._tensor(owners[inside]), self._tensor(place[answers[inside]])] = -1e4
+                best = scores.topk(min(search.width, len(pool)))
+                favourites[rows, : best.indices.shape[1]] = pool[best.indices.cpu().numpy()]
+                normalisers[rows] = (
+                    torch.stack([overall, best.values.logsumexp(dim=1)], dim=1).cpu().numpy()
+                )
+        return favourites, normalisers
+
+    def _by_embedding(self, embedding: Embedding, edges: Integers, normalisers: Floats) -> Features:
+        graph = self.graph
+        heads, steps, tails = edges.T
+        score, reverse_score = (
+            embedding.score_edges(self._tensor(way)).cpu().numpy()
+            for way in (edges, reverse(edges))
+        )
+        rivalry = np.empty_like(score)
+        for step, rows in _by_step(steps):
+            distinct, inverse = np.unique(tails[rows], return_inverse=True)
+            groups = graph.groups_of(step)
+            rivals = self._tensor(graph.head[groups[:RIVALS]])
+            asked = self._tensor(distinct)
+            sums = embedding(asked, torch.full_like(asked, step ^ 1), rivals).logsumexp(dim=1)
+            rivalry[rows] = sums.cpu().numpy()[inverse] + np.log(max(len(groups) / RIVALS, 1))
+        features = {
+            "score": score,
+            "chance": score - normalisers[:, 0],
+            "new_chance": score - normalisers[:, 1],
+            "reverse_score": reverse_score,
+            "reverse_chance": reverse_score - np.logaddexp(rivalry, reverse_score),
+        }
+        for end, entities, groups in [
+            ("head", heads, graph.groups(tails, steps ^ 1)),
+            ("tail", tails, graph.groups(heads, steps)),
+        ]:
+            likeness = neighbours.likeness(graph, self._directions, entities, groups)
+            features |= _named((f"{end}_likeness", f"{end}_mean_likeness"), likeness)
+        return features
+
+    def _tensor(self, numbers: Integers) -> Tensor:
+        assert self.embedding
+        return torch.from_numpy(numbers).to(self.embedding.device)
+
+
+def _by_step(steps: Integers) -> Iterator[tuple[int, Integers]]:
+    """Each step, with the positions that hold it."""
+    order = np.argsort(steps, kind="stable")
+    distinct, starts = np.unique(steps[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def _named(names: tuple[str, ...], matrix: Floats) -> Features:
+    return dict(zip(names, matrix.T, strict=True))

@@ -1,0 +1,97 @@
+"""Facts laid out for walking, in both directions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kgplatform.learning.triples import both_ways, spans, union
+from kgplatform.links.kernels import kernel
+from kgplatform.store.snapshot import Integers
+
+
+class Graph(NamedTuple):
+    """Edges sorted by (head, step, tail). A *group* is the run of edges with one head and step.
+
+    A group is thus a query's known answers. Each `first_*` array has one more entry than there are
+    things that it indexes, so that `first[i]:first[i + 1]` is the span of the i-th.
+    """
+
+    first_group: Integers  # by entity
+    head: Integers  # by group
+    step: Integers  # by group
+    first_edge: Integers  # by group
+    tail: Integers  # by edge
+    shuffled: Integers  # groups by step, and in random order within a step: any prefix is a sample
+    first_shuffled: Integers  # by step
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.first_group) - 1
+
+    @property
+    def num_steps(self) -> int:
+        return len(self.first_shuffled) - 1
+
+    def groups_of(self, step: int) -> Integers:
+        return self.shuffled[self.first_shuffled[step] : self.first_shuffled[step + 1]]
+
+    def groups(self, heads: Integers, steps: Integers) -> Integers:
+        """The group of each query, or -1 where it has no answer. The arguments broadcast."""
+        heads, steps = np.broadcast_arrays(heads, steps)
+        return _find_groups(self, heads.flatten(), steps.flatten()).reshape(heads.shape)
+
+    def sizes(self, groups: Integers) -> Integers:
+        return np.where(groups < 0, 0, self.first_edge[groups + 1] - self.first_edge[groups])
+
+    def members(self, groups: Integers) -> tuple[Integers, Integers]:
+        """Every tail in `groups`, beside the position of its group."""
+        starts = self.first_edge[groups]
+        owners, edges = spans(starts, starts + self.sizes(groups))
+        return owners, self.tail[edges]
+
+    def degrees(self, entities: Integers) -> Integers:
+        first = self.first_group
+        return self.first_edge[first[entities + 1]] - self.first_edge[first[entities]]
+
+    def commonest_tails(self, step: int, count: int) -> Integers:
+        groups = self.groups_of(step ^ 1)
+        return self.head[groups[np.argsort(-self.sizes(groups), kind="stable")[:count]]]
+
+
+def build_graph(facts: Integers, num_nodes: int, num_relations: int) -> Graph:
+    edges = union(both_ways(facts))
+    starts = np.flatnonzero(np.diff(edges[:, :2], axis=0, prepend=-1).any(axis=1))
+    head, step = edges[starts, 0], edges[starts, 1]
+    shuffled = np.lexsort((np.random.default_rng(0).random(len(step)), step))
+    return Graph(
+        first_group=np.searchsorted(head, np.arange(num_nodes + 1)),
+        head=head,
+        step=step,
+        first_edge=np.append(starts, len(edges)),
+        tail=edges[:, 2].copy(),
+        shuffled=shuffled,
+        first_shuffled=np.searchsorted(step[shuffled], np.arange(2 * num_relations + 1)),
+    )
+
+
+@kernel
+def find_group(first_group: Integers, steps: Integers, head: int, step: int) -> int:
+    """Takes two of the graph's arrays: Numba counts references to all that an inner call gets."""
+    low, high = first_group[head], first_group[head + 1]
+    while low < high:
+        middle = (low + high) >> 1
+        if steps[middle] == step:
+            return int(middle)
+        if steps[middle] < step:
+            low = middle + 1
+        else:
+            high = middle
+    return -1
+
+
+@kernel
+def _find_groups(graph: Graph, heads: Integers, steps: Integers) -> Integers:
+    groups = np.empty_like(heads)
+    for i in range(len(heads)):
+        groups[i] = find_group(graph.first_group, graph.step, heads[i], steps[i])
+    return groups

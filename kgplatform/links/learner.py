@@ -1,0 +1,157 @@
+"""How every embedding model learns: a sampled softmax, and Adagrad on the rows that it touches."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from kgplatform.learning.device import Replayed, mixed_precision
+from kgplatform.links.embedding import Embedding
+from kgplatform.links.models.base import crossed, paired
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An embedding's size, and how it is trained."""
+
+    dim: int
+    epochs: float
+    batch_size: int
+    """Facts in a batch. Each gives two queries, one from either end."""
+    negatives: int
+    """Candidates that all the queries of a batch share."""
+    learning_rate: float
+    penalty: float
+    leniency: float
+    """Taken off the score of a negative that is a known answer, so that it is pushed down less."""
+    relation_weight: float
+    """Of the auxiliary loss that predicts a fact's relation (Chen et al., 2021)."""
+
+
+class Negatives:
+    """Draws distinct entities, half by frequency and half uniformly, by systematic sampling.
+
+    Each comes with the log of its chance of being drawn. Subtracting that from its score makes the
+    sampled softmax estimate the full one, which it becomes when `count` reaches all entities.
+    """
+
+    def __init__(self, facts: Tensor, num_nodes: int, count: int) -> None:
+        count = min(count, num_nodes)
+        degrees = facts[:, ::2].flatten().bincount(minlength=num_nodes).double()
+        weights = degrees + degrees.mean()
+        # No chance may pass 1, so the heaviest entities are certain and the rest share what is left.
+        heaviest = weights.sort(descending=True).values
+        slots = torch.arange(count, device=facts.device)
+        scales = (count - slots) / heaviest.flip(0).cumsum(0).flip(0)[:count]
+        chances = (weights * scales.max()).clamp(max=1)
+        self._order = torch.randperm(num_nodes, device=facts.device)
+        self._bounds = chances[self._order].cumsum(0)[:-1]
+        self._log_chances = chances.log().float()
+        self._slots = slots.double()
+
+    def draw(self) -> tuple[Tensor, Tensor]:
+        points = self._slots + torch.rand_like(self._slots[:1])
+        entities = self._order[torch.searchsorted(self._bounds, points)].sort().values
+        return entities, self._log_chances[entities]
+
+
+class KnownAnswers:
+    """Tells which negatives are in truth answers, so that no fact is pushed down to lift another.
+
+    It is a Bloom filter with one hash. That costs one look-up a pair and has a fixed shape; in
+    exchange, about 3% of true negatives are spared too.
+    """
+
+    def __init__(self, facts: Tensor, num_nodes: int) -> None:
+        self._size = min(max(64 * len(facts), 2**22), 2**29) + 1
+        self._marks = facts.new_zeros(self._size + num_nodes, dtype=torch.bool)
+        ends, steps = _queries(facts)
+        self._marks[self._starts(ends, steps) + ends.roll(len(facts))] = True
+
+    def among(self, heads: Tensor, steps: Tensor, negatives: Tensor) -> Tensor:
+        return self._marks.take(self._starts(heads, steps)[:, None] + negatives)
+
+    def _starts(self, heads: Tensor, steps: Tensor) -> Tensor:
+        mixed = (heads * 2_654_435_761 + steps * 2_246_822_519) % 2_147_483_647
+        return mixed * (mixed + 40_503) % 4_294_967_291 % self._size
+
+
+class EmbeddingLearner:
+    def __init__(self, model: Embedding, facts: Tensor, recipe: Recipe, warm: bool = False) -> None:
+        self.model = model
+        self._recipe = recipe
+        self._negatives = Negatives(facts, len(model.entities), recipe.negatives)
+        self._known = KnownAnswers(facts, len(model.entities))
+        # Adagrad's sums of squared gradients. From zero, its first step would wipe trained weights.
+        head_start = 1.0 if warm else 1e-16
+        self._entity_sums = torch.full_like(model.entities, head_start)
+        self._step_sums = torch.full_like(model.steps, head_start)
+        self._slots = torch.zeros_like(model.entities[:, 0], dtype=torch.long)
+        self._rate = torch.zeros((), device=model.device)
+        self._replayed = Replayed(self._learn)
+
+    def step(self, batch: Tensor, rate: float) -> Tensor:
+        self._rate.fill_(rate * self._recipe.learning_rate)
+        return self._replayed(batch)
+
+    def _learn(self, facts: Tensor) -> Tensor:
+        model, scoring, recipe = self.model, self.model.scoring, self._recipe
+        ends, steps = _queries(facts)
+        negatives, log_chances = self._negatives.draw()
+
+        end_vectors = model.entities.index_select(0, ends).requires_grad_()
+        negative_vectors = model.entities.index_select(0, negatives).requires_grad_()
+        step_table = model.steps.detach().requires_grad_()
+        with mixed_precision(model.device):
+            query = scoring.query(end_vectors, step_table.index_select(0, steps))
+            right = scoring.match(query, end_vectors.roll(len(facts), 0), paired)  # [queries, 1]
+            wrong = scoring.match(query, negative_vectors, crossed)  # [queries, negatives]
+            between = (
+                scoring.relation_query(*end_vectors.chunk(2)) if recipe.relation_weight else None
+            )
+            relation_scores = None if between is None else crossed(between, step_table[::2])
+
+        # The softmax's gradient is written out: autograd would pass over the scores twice as often.
+        with torch.no_grad():
+            logits = torch.cat([right, wrong], dim=1)
+            known = self._known.among(ends, steps, negatives)
+            logits[:, 1:].sub_(log_chances).sub_(known.float(), alpha=recipe.leniency)
+            chances = logits.softmax(dim=1)
+            loss = -chances[:, 0].clamp(min=1e-30).log().mean()
+        outputs, slopes = [right, wrong], [chances[:, :1] - 1, chances[:, 1:]]
+        if relation_scores is not None:
+            outputs.append(cross_entropy(relation_scores.float(), facts[:, 1], reduction="sum"))
+            slopes.append(torch.full_like(outputs[-1], 2 * recipe.relation_weight))
+        end_slope, negative_slope, step_slope = torch.autograd.grad(
+            outputs, [end_vectors, negative_vectors, step_table], slopes
+        )
+
+        if (shrinkage := scoring.shrinkage(end_vectors.detach())) is not None:
+            end_slope.add_(shrinkage, alpha=2 * recipe.penalty)  # once a head, once a tail
+        if (shrinkage := scoring.shrinkage(model.steps)) is not None:
+            uses = torch.zeros_like(model.steps[:, 0]).index_add_(
+                0, steps, torch.ones_like(right[:, 0])
+            )
+            step_slope.addcmul_(shrinkage, uses[:, None], value=recipe.penalty)
+        # Gather each entity's gradient in one of its rows, whichever wins, and leave the rest zero.
+        rows = torch.cat([ends, negatives])
+        self._slots[rows] = torch.arange(len(rows), device=model.device)
+        slope = end_slope.new_zeros(len(rows), end_slope.shape[1])
+        slope.index_add_(0, self._slots[ends], end_slope)
+        slope.index_add_(0, self._slots[negatives], negative_slope)
+        self._descend(model.entities, self._entity_sums, rows, slope)
+        all_steps = torch.arange(len(model.steps), device=model.device)
+        self._descend(model.steps, self._step_sums, all_steps, step_slope)
+        return loss
+
+    def _descend(self, table: Tensor, sums: Tensor, rows: Tensor, slope: Tensor) -> None:
+        sums.index_add_(0, rows, slope * slope)
+        scale = sums.index_select(0, rows).rsqrt_().mul_(-self._rate)
+        table.index_add_(0, rows, scale.mul_(slope))
+
+
+def _queries(facts: Tensor) -> tuple[Tensor, Tensor]:
+    """Heads and steps [2 * facts]. Rolling the heads half way round gives the answers."""
+    heads, relations, tails = facts.T
+    return torch.cat([heads, tails]), torch.cat([2 * relations, 2 * relations + 1])

@@ -1,0 +1,16 @@
+"""The embedding models, by the names that `--model` takes."""
+
+from kgplatform.links.models.base import Scoring
+from kgplatform.links.models.complex import ComplEx
+from kgplatform.links.models.distmult import DistMult
+from kgplatform.links.models.rotate import RotatE
+from kgplatform.links.models.transe import TransE
+from kgplatform.links.models.transh import TransH
+
+SCORINGS: dict[str, Scoring] = {
+    "complex": ComplEx(),
+    "distmult": DistMult(),
+    "transe": TransE(),
+    "transh": TransH(),
+    "rotate": RotatE(),
+}

@@ -1,0 +1,83 @@
+"""A run's parts, read back in the numbering of the graph as it is now."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from kgplatform.learning.runs import Arrays, Run, pack, unpack
+from kgplatform.learning.splits import Split
+from kgplatform.links.boosting import Trees
+from kgplatform.links.embedding import Embedding
+from kgplatform.links.enrichment import Judge
+from kgplatform.links.models import SCORINGS
+from kgplatform.links.rules import Rules
+from kgplatform.store.snapshot import Integers, Snapshot
+
+
+def graph_arrays(snapshot: Snapshot, split: Split, first_hidden: Integers) -> Arrays:
+    """What a run keeps of its graph. `first_hidden` was also kept from its first embedding."""
+    ids = {"entities": pack(snapshot.entities.ids), "relations": pack(snapshot.relations.ids)}
+    triples = vars(split) | {"first_hidden": first_hidden}
+    return ids | {name: rows.astype(np.int32) for name, rows in triples.items()}
+
+
+class Saved:
+    """Whatever names an entity or a relation that the graph has lost is left out."""
+
+    def __init__(self, run: Run, snapshot: Snapshot, device: torch.device) -> None:
+        self.run, self._snapshot, self._device = run, snapshot, device
+        self._graph = run.read("graph")
+        self._entities, self._relations = (
+            np.array([now.numbers.get(id, -1) for id in unpack(self._graph[name])], np.int64)
+            for name, now in [("entities", snapshot.entities), ("relations", snapshot.relations)]
+        )
+        self._steps = np.where(
+            self._relations[:, None] < 0, -1, 2 * self._relations[:, None] + [0, 1]
+        ).ravel()
+        self.is_new = np.ones(snapshot.num_nodes, bool)
+        self.is_new[self._entities[self._entities >= 0]] = False
+
+    def triples(self, name: str) -> Integers:
+        heads, relations, tails = self._graph[name].T
+        rows = np.column_stack(
+            [self._entities[heads], self._relations[relations], self._entities[tails]]
+        )
+        return np.asarray(rows[(rows >= 0).all(axis=1)])
+
+    def embedding(self, stage: str, facts: Integers) -> Embedding | None:
+        """The embedding of a stage, with new entities placed by their neighbours in `facts`."""
+        if stage not in self.run.settings["parts"]:
+            return None
+        arrays = self.run.read(stage)
+        tables = []
+        for name, numbers, size in [
+            ("entities", self._entities, self._snapshot.num_nodes),
+            ("steps", self._steps, 2 * len(self._snapshot.relations)),
+        ]:
+            table = np.zeros((size, arrays[name].shape[1]), np.float32)
+            table[numbers[numbers >= 0]] = arrays[name][numbers >= 0]
+            tables.append(torch.from_numpy(table))
+        embedding = Embedding(SCORINGS[self.run.settings["scoring"]], *tables)
+        embedding.place(self.is_new, facts)
+        return embedding.to(self._device)
+
+    @cached_property
+    def rules(self) -> Rules | None:
+        if "rules" not in self.run.settings["parts"]:
+            return None
+        old = Rules(**self.run.read("rules"))
+        step, body = self._steps[old.step], np.append(self._steps, -1)[old.body]
+        rules = old._replace(step=step, body=body).where(
+            (step >= 0) & ((body < 0) == (old.body < 0)).all(axis=1)
+        )
+        return rules.where(np.lexsort([*rules.body.T[::-1], rules.step]))
+
+    @cached_property
+    def reranker(self) -> Trees | None:
+        if "reranker" not in self.run.settings["parts"]:
+            return None
+        return Trees(unpack(self.run.read("reranker")["trees"]))
+
+    def judge(self) -> Judge | None:
+        return Judge.from_arrays(self.run.read("judge")) if self.run.has("judge") else None

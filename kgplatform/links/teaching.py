@@ -1,0 +1,80 @@
+"""Training embeddings: from nothing, from an earlier one, or with some facts hidden."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+
+from kgplatform.learning.budget import Budget
+from kgplatform.learning.loop import Schedule, fit
+from kgplatform.learning.ranking import Scorer
+from kgplatform.learning.runs import Point
+from kgplatform.learning.splits import Lottery, hideable
+from kgplatform.learning.triples import NO_TRIPLES
+from kgplatform.links.embedding import Embedding
+from kgplatform.links.learner import EmbeddingLearner, Recipe
+from kgplatform.links.models import Scoring
+from kgplatform.store.snapshot import Integers, Snapshot
+
+HIDDEN = 0.1  # the share of the facts that a rehearsal hides
+CONTINUED = 0.4  # the share of the epochs that an embedding gets when it starts from another
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """Facts hidden at random, as if they were missing, and an embedding that never saw them."""
+
+    hidden: Integers
+    embedding: Embedding | None
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    snapshot: Snapshot
+    scoring: Scoring
+    recipe: Recipe
+    device: torch.device
+
+    def teach(
+        self,
+        facts: Integers,
+        budget: Budget,
+        start: Embedding | None = None,
+        validate: Callable[[Scorer], float] | None = None,
+    ) -> tuple[Embedding, list[Point]]:
+        """A new embedding of `facts`, and its learning curve. `start` is left as it is."""
+        recipe, examples = self.recipe, torch.from_numpy(facts).to(self.device)
+        if start:
+            model = copy.deepcopy(start)
+        else:
+            sizes = self.snapshot.num_nodes, len(self.snapshot.relations)
+            model = Embedding.random(self.scoring, *sizes, recipe.dim).to(self.device)
+        learner = EmbeddingLearner(model, examples, recipe, warm=start is not None)
+        schedule = Schedule(
+            recipe.epochs * (CONTINUED if start else 1), recipe.batch_size, 3 if start else 6
+        )
+        return model, fit(
+            learner, examples, schedule, budget, partial(validate, model) if validate else None
+        )
+
+
+def fold(
+    snapshot: Snapshot, facts: Integers, number: int, seed: int, seen: Integers = NO_TRIPLES
+) -> Integers:
+    """The facts that the rehearsal of this number hides. No two rehearsals hide the same.
+
+    Unlike a test split it hides a fact regardless of its reverse, since that is how facts go missing.
+    """
+    draws = Lottery(snapshot, seed).by_fact(facts)
+    return facts[hideable(facts, draws // HIDDEN == number, seen)]
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch for a while, and give the caller's random state back afterwards."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield

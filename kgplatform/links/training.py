@@ -1,0 +1,291 @@
+"""`train`: from a snapshot to a run's folder."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from kgplatform.errors import KGPlatformError
+from kgplatform.learning.budget import Budget
+from kgplatform.learning.device import choose_device
+from kgplatform.learning.ranking import Evaluator, summarise
+from kgplatform.learning.runs import Arrays, Point, Run, pack
+from kgplatform.learning.splits import split
+from kgplatform.learning.triples import NO_TRIPLES, among, sample, union, without
+from kgplatform.links.boosting import Trees
+from kgplatform.links.embedding import Embedding
+from kgplatform.links.enrichment import Judge
+from kgplatform.links.evidence import Evidence
+from kgplatform.links.graph import build_graph
+from kgplatform.links.mining import mine
+from kgplatform.links.models import SCORINGS
+from kgplatform.links.recipes import choose_recipe, count_rehearsals
+from kgplatform.links.reranker import Ranker, fit_reranker, lessons
+from kgplatform.links.saved import Saved, graph_arrays
+from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold, seeded
+from kgplatform.progress import log
+from kgplatform.store.snapshot import Integers, Snapshot
+
+MODELS = ("links", *SCORINGS, "rules")
+DEFAULT_BUDGET = 280.0
+ENOUGH_VALIDATION = 15_000  # facts; with fewer, the re-ranker learns from the rehearsals too
+MOST_LESSONS = 25_000  # facts from any one hold-out
+
+
+def train(
+    snapshot: Snapshot,
+    folder: Path,
+    *,
+    model: str = "links",
+    budget: float | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    previous: Path | None = None,
+) -> Run:
+    """Train a model within `budget` seconds, and save it in `folder`.
+
+    Ctrl-C ends training early and keeps what was learned. `previous` is an earlier run to start
+    from; it is ignored if it is of another kind or has seen facts that are now held out.
+    """
+    if model not in MODELS:
+        raise KGPlatformError(
+            f"There is no model called {model!r}. Choose from {', '.join(MODELS)}."
+        )
+    if budget is not None and not budget > 0:
+        raise KGPlatformError("The budget must be a positive time, such as 90s.")
+    if not 0 <= seed < 2**31:
+        raise KGPlatformError(f"The seed must be between 0 and {2**31 - 1}.")
+    clock, where = Budget(budget or DEFAULT_BUDGET), choose_device(device)
+    with clock.ended_by_ctrl_c(), seeded(seed, where):
+        job = Job(snapshot, model, seed, where, previous)
+        job.work(clock)
+        settings = job.settings | {
+            "budget": clock.seconds if math.isfinite(clock.seconds) else None,
+            "interrupted": clock.interrupted,
+            "parts": [name for name, part in job.parts.items() if part and name != "judge"],
+        }
+        run = Run(
+            Path(folder),
+            model,
+            settings,
+            job.metrics,
+            clock.elapsed,
+            snapshot.fingerprint,
+            job.curve,
+        )
+        run.save(job.parts)
+    return run
+
+
+class Job:
+    """The stages of training. Each takes a share of the time left, and copes with having none."""
+
+    def __init__(
+        self, snapshot: Snapshot, model: str, seed: int, device: torch.device, previous: Path | None
+    ) -> None:
+        self.snapshot, self.model, self.seed = snapshot, model, seed
+        self.earlier = _earlier_run(previous, model, seed, snapshot, device)
+        self.split = split(
+            snapshot, seed, self.earlier.triples("train") if self.earlier else NO_TRIPLES
+        )
+        self.known = union(self.split.train, self.split.valid, self.split.test)
+        scoring = model if model in SCORINGS else "complex"
+        recipe = choose_recipe(SCORINGS[scoring], self.split.train, device)
+        self.teacher = Teacher(snapshot, SCORINGS[scoring], recipe, device)
+        # No choice made in training may depend on the test facts, so they are not even filtered.
+        self.seen = union(self.split.train, self.split.valid)
+        self.evaluator = Evaluator(self.seen, snapshot.num_nodes, device)
+        # These validation facts judge the models, so the re-ranker must not learn from them.
+        count = int(np.clip(30_000_000 // snapshot.num_nodes, 100, 1000))
+        self.held_back = sample(
+            self.split.valid, min(count, max(len(self.split.valid) // 2, 100)), seed
+        )
+
+        self.settings: dict[str, Any] = {"seed": seed, "device": str(device), "warm": False}
+        if model != "rules":
+            self.settings |= {"scoring": scoring, "embedding": asdict(recipe)}
+        self.parts: dict[str, Arrays | None] = {"judge": None}
+        self.metrics: dict[str, Any] = {}
+        self.curve: list[Point] = []
+
+    def work(self, budget: Budget) -> None:
+        train = self.split.train
+        self._clock = budget
+        combined = self.model == "links" and budget.left > 2 + len(train) / 10_000
+        if self.model == "links" and not combined:
+            log.warning(
+                "The budget is too short for rules and a re-ranker. Training the embedding alone."
+            )
+        # Facts that our own split took from the graph are learned last, by a copy.
+        withheld = not among(self.snapshot.facts, train).all()
+
+        rehearsals, embedding = [], None
+        if combined:
+            log.info("Training embeddings with some facts hidden.")
+            rehearsals = self._rehearse(budget.part(0.4))
+            embedding = self._teach(train, budget.part(0.25), rehearsals[0].embedding)
+        elif self.model != "rules":
+            log.info("Training the embedding.")
+            start = self._warm_start(train)
+            embedding = self._teach(train, budget.part(0.8 if withheld else 0.95), start)
+        if embedding:
+            self.parts["evaluated"] = embedding.arrays()
+        if embedding and withheld and budget.left:
+            final, _ = self.teacher.teach(
+                union(self.snapshot.facts), budget.part(0.2 if combined else 0.7), embedding
+            )
+            self.parts["final"] = final.arrays()
+
+        with_rules = self.model == "rules" or (combined and budget.left > 0)
+        if with_rules:
+            log.info("Mining rules.")
+        evidence = self._evidence(
+            train, embedding, with_rules, budget.part(0.2 if combined else 0.8)
+        )
+        if evidence.rules:
+            self.parts["rules"] = evidence.rules._asdict()
+        trees = self._fit_reranker(evidence, rehearsals, budget.part(0.75)) if combined else None
+        if trees:
+            self.parts["reranker"] = {"trees": pack(trees.text)}
+        self._choose_ranker(evidence, trees, budget)
+
+        if combined and budget.left:
+            log.info("Calibrating confidence.")
+            share = HIDDEN * len(train) / len(self.known)
+            judge = Judge.fit(self.snapshot, self.known, rehearsals, share, True, budget.part(0.95))
+            self.parts["judge"] = judge.arrays() if judge else None
+        self.parts["graph"] = graph_arrays(
+            self.snapshot, self.split, rehearsals[0].hidden if rehearsals else NO_TRIPLES
+        )
+
+    def _rehearse(self, budget: Budget) -> list[Rehearsal]:
+        train, earlier = self.split.train, self.earlier
+        seen = (
+            without(earlier.triples("train"), earlier.triples("first_hidden"))
+            if earlier
+            else NO_TRIPLES
+        )
+        hidden = fold(self.snapshot, train, 0, self.seed, seen)
+        rest = without(train, hidden)
+        first = self._teach(rest, budget, self._warm_start(rest))
+        self.parts["first"] = first.arrays()
+        rehearsals, each = [Rehearsal(hidden, first)], budget.elapsed
+        for number in range(1, count_rehearsals(len(train))):
+            if budget.left < each:
+                break
+            hidden, part = fold(self.snapshot, train, number, self.seed), budget.part(1)
+            rehearsals.append(
+                Rehearsal(hidden, self.teacher.teach(without(train, hidden), part)[0])
+            )
+            each = part.elapsed
+        self.settings["rehearsals"] = len(rehearsals)
+        return rehearsals
+
+    def _warm_start(self, facts: Integers) -> Embedding | None:
+        """The earlier run's first embedding, unless it has seen a fact that is not in `facts`."""
+        if not self.earlier:
+            return None
+        seen = without(self.earlier.triples("train"), self.earlier.triples("first_hidden"))
+        if among(seen, without(self.known, facts)).any():
+            log.info("Starting afresh: the earlier model has seen facts that are now held out.")
+            return None
+        stage = "first" if "first" in self.earlier.run.settings["parts"] else "evaluated"
+        try:
+            start = self.earlier.embedding(stage, facts)
+        except KGPlatformError:
+            return None
+        if not start or start.entities.shape[1] != self.teacher.recipe.dim:
+            return None
+        self.settings["warm"] = True
+        return start
+
+    def _teach(self, facts: Integers, budget: Budget, start: Embedding | None) -> Embedding:
+        """Train an embedding, and add its progress to the run's learning curve."""
+        if start and not budget.left:
+            return start
+        epochs, seconds = self.curve[-1]["epoch"] if self.curve else 0.0, self._clock.elapsed
+        checked = sample(self.held_back, 500)
+        embedding, curve = self.teacher.teach(
+            facts, budget, start, lambda scorer: self.evaluator.mrr(scorer, checked)
+        )
+        for point in curve:
+            point["epoch"] += epochs
+            point["seconds"] += seconds
+        self.curve += curve
+        return embedding
+
+    def _evidence(
+        self, facts: Integers, embedding: Embedding | None, with_rules: bool, budget: Budget
+    ) -> Evidence:
+        graph = build_graph(facts, self.snapshot.num_nodes, len(self.snapshot.relations))
+        return Evidence(
+            graph, mine(graph, budget, seed=self.seed) if with_rules else None, embedding
+        )
+
+    def _fit_reranker(
+        self, evidence: Evidence, rehearsals: list[Rehearsal], budget: Budget
+    ) -> Trees | None:
+        if not budget.left:
+            return None
+        log.info("Fitting the re-ranker.")
+        gathering = budget.part(0.55)
+        valid = sample(without(self.split.valid, self.held_back), MOST_LESSONS)
+        taught = list(lessons(evidence, valid, self.seen, False, gathering))
+        if len(self.snapshot.valid) < ENOUGH_VALIDATION:
+            for rehearsal in rehearsals:
+                if not gathering.left:
+                    break
+                rest = without(self.split.train, rehearsal.hidden)
+                thinner = self._evidence(rest, rehearsal.embedding, True, gathering.part(0.5))
+                taught += lessons(
+                    thinner, sample(rehearsal.hidden, MOST_LESSONS), self.seen, True, gathering
+                )
+        return fit_reranker(taught, budget, self.seed)
+
+    def _choose_ranker(self, evidence: Evidence, trees: Trees | None, budget: Budget) -> None:
+        """Use the combination, unless one of its parts does clearly better on the held-back facts."""
+        facts = self.held_back if budget.left > 2 else sample(self.held_back, 150)
+        names = [
+            name
+            for name, part in [
+                ("combination", trees),
+                ("embedding", evidence.embedding),
+                ("rules", evidence.rules),
+            ]
+            if part
+        ]
+        if budget.interrupted and evidence.embedding:
+            names = names[:1]
+        ranks = {
+            name: self.evaluator.ranks(Ranker.named(name, evidence, trees), facts) for name in names
+        }
+        best = names[0]
+        for name in names[1:]:
+            gain = 1 / ranks[name] - 1 / ranks[best]
+            if gain.mean() > (best == "combination") * gain.std() / math.sqrt(gain.size) / 2:
+                best = name
+        self.settings["ranker"] = best
+        self.metrics = summarise(ranks[best]) | {"facts": len(facts)}
+        self.metrics["mrr_by_part"] = {name: summarise(part)["mrr"] for name, part in ranks.items()}
+
+
+def _earlier_run(
+    folder: Path | None, model: str, seed: int, snapshot: Snapshot, device: torch.device
+) -> Saved | None:
+    """The run to start from, if it is whole, of the same kind and of much the same graph."""
+    try:
+        run = Run.open(folder) if folder else None
+        if not run or run.model != model or run.settings["seed"] != seed:
+            return None
+        saved = Saved(run, snapshot, device)
+    except KGPlatformError:
+        return None
+    # Warm training is shorter, which would be too little for a graph that is mostly new.
+    return (
+        saved
+        if 2 * among(snapshot.facts, saved.triples("train")).sum() > len(snapshot.facts)
+        else None
+    )

@@ -1,0 +1,141 @@
+"""Rules with constants, such as `language(X, Portuguese) ← born_in(X, Brazil)`.
+
+A *trait* is a step and an entity that it leads to: born in Brazil. Its bearers are one of the
+graph's groups, seen from the constant. A rule says that the bearers of one trait bear another.
+There are hundreds of millions of such rules, so each is counted when needed and none is stored.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kgplatform.learning.triples import Floats
+from kgplatform.links.graph import Graph
+from kgplatform.links.kernels import in_threads, kernel, shares
+from kgplatform.links.rules import SMOOTHING
+from kgplatform.store.snapshot import Integers
+
+MOST_TRAITS = 256  # of a hub's traits, a sample this large is used
+
+FEATURES = (
+    "best",  # confidences among the bearers that have some answer
+    "second",
+    "sum",
+    "mean",
+    "same_step",  # the mean over traits of the step asked for: "who has that, has this"
+    "precision",  # confidences among all bearers
+    "precision_second",
+    "precision_sum",
+    "overlap",  # the share of the entity's traits that any bearer of the target has
+    "recall",  # the mean share of the target's bearers that have one of the entity's traits
+    "expected",  # the mean share of each trait's bearers that have some answer
+    "rule",  # the trait in the body of the best rule, plus one
+)
+
+
+class Traits(NamedTuple):
+    first: Integers  # by entity
+    trait: Integers
+    bearers: Integers  # by group
+
+
+def list_traits(graph: Graph) -> Traits:
+    """Each entity's traits, less those that it shares with nobody."""
+    sizes = np.diff(graph.first_edge)
+    traits, entities = graph.members(np.where(sizes > 1, np.arange(len(sizes)), -1))
+    order = np.argsort(entities + np.random.default_rng(0).random(len(entities)))
+    traits, entities = traits[order], entities[order]
+    keep = np.arange(len(entities)) - np.searchsorted(entities, entities) < MOST_TRAITS
+    first = np.searchsorted(entities[keep], np.arange(graph.num_nodes + 1))
+    return Traits(first, traits[keep], np.bincount(traits[keep], minlength=len(sizes)))
+
+
+def weigh_traits(graph: Graph, traits: Traits, edges: Integers) -> Floats:
+    """[edges, FEATURES]: how well each head's traits predict the trait that the edge would add."""
+    heads, steps, tails = edges.T
+    targets = graph.groups(tails, steps ^ 1)
+    order = np.argsort(steps * (len(graph.head) + 1) + targets)
+    cases = np.column_stack([heads, steps, targets, graph.groups(heads, steps) >= 0, order])
+    cases[:, :4] = cases[order, :4]
+    features = np.zeros((len(edges), len(FEATURES)), np.float32)
+    in_threads(lambda part: _weigh(graph, traits, cases[part], features), shares(len(edges)))
+    return features
+
+
+@kernel
+def _weigh(graph: Graph, traits: Traits, cases: Integers, features: Floats) -> None:
+    first, trait_at, bearers = traits
+    answered = np.zeros(len(bearers), np.int32)  # bearers that have the step
+    together = np.zeros(len(bearers), np.int32)  # bearers that have the target
+    touched = np.empty(len(bearers), np.int64)
+    step = target = -1
+    count = size = 0
+    for case in range(len(cases)):
+        entity, new_step, new_target, has_answer, row = cases[case]
+        if new_step != step:
+            step = new_step
+            answered.fill(0)
+            for position in range(graph.first_shuffled[step], graph.first_shuffled[step + 1]):
+                other = graph.head[graph.shuffled[position]]
+                for i in range(first[other], first[other + 1]):
+                    answered[trait_at[i]] += 1
+        if new_target != target:
+            target = new_target
+            for i in range(count):
+                together[touched[i]] = 0
+            count = 0
+            size = graph.first_edge[target + 1] - graph.first_edge[target] if target >= 0 else 0
+            for edge in range(graph.first_edge[target], graph.first_edge[target] + size):
+                other = graph.tail[edge]
+                for i in range(first[other], first[other + 1]):
+                    if together[trait_at[i]] == 0:
+                        touched[count] = trait_at[i]
+                        count += 1
+                    together[trait_at[i]] += 1
+
+        best = second = total = same_total = precise = precise_second = precise_total = 0.0
+        expected = 0.0
+        same = overlap = shared = 0
+        rule = -1
+        for i in range(first[entity], first[entity + 1]):
+            trait = trait_at[i]
+            if trait == target:
+                continue
+            # The entity itself is left out of every count.
+            with_answer, both = answered[trait] - has_answer, together[trait]
+            per_bearer = 1 / (bearers[trait] - 1 + SMOOTHING)
+            is_same = graph.step[trait] == step ^ 1
+            expected += with_answer * per_bearer
+            same += is_same
+            if both == 0:
+                continue
+            confidence, precision = both / (with_answer + SMOOTHING), both * per_bearer
+            if confidence > best:
+                rule = trait
+            second, best = max(second, min(best, confidence)), max(best, confidence)
+            precise_second, precise = (
+                max(precise_second, min(precise, precision)),
+                max(precise, precision),
+            )
+            total += confidence
+            same_total += confidence * is_same
+            precise_total += precision
+            overlap += 1
+            shared += both
+        number = max(first[entity + 1] - first[entity], 1)
+        values = (
+            best,
+            second,
+            total,
+            total / number,
+            same_total / max(same, 1),
+            precise,
+            precise_second,
+            precise_total,
+            overlap / number,
+            shared / (number * max(size, 1)),
+            expected / number,
+            rule + 1.0,
+        )
+        for column in range(len(values)):
+            features[row, column] = values[column]
