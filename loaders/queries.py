@@ -1,8 +1,11 @@
 """A file of link queries: a tab-separated head, relation and tail a line, with one `?`."""
 
+import re
 from pathlib import Path
 
 from kgplatform.errors import KGPlatformError
+
+QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 Query = tuple[str | None, str | None, str | None]
 """(head, relation, tail), with None for the part to find."""
@@ -15,7 +18,7 @@ def read_queries(path: str | Path) -> list[Query]:
         raise KGPlatformError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     queries: list[Query] = []
     for number, line in enumerate(lines, 1):
-        cells = [_unquoted(cell.strip()) for cell in line.strip().split("\t")]
+        cells = tab_separated(line.strip())
         if not any(cells) or [cell.lower() for cell in cells] == ["head", "relation", "tail"]:
             continue
         if len(cells) != 3 or cells.count("?") != 1:
@@ -28,6 +31,7 @@ def read_queries(path: str | Path) -> list[Query]:
     return queries
 
 
-def _unquoted(cell: str) -> str:
-    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
-    return cell[1:-1].replace('""', '"') if is_quoted else cell
+def tab_separated(line: str) -> list[str]:
+    """A line's cells, without the padding and the quotes that a spreadsheet adds."""
+    cells = (cell.strip() for cell in line.split("\t"))
+    return [cell[1:-1].replace('""', '"') if QUOTED.fullmatch(cell) else cell for cell in cells]

@@ -89,6 +89,16 @@ class Spool:
     def add_edges(self, table: pa.Table) -> None:
         """Take rows of `line`, text `head`, `relation` and `tail`, and any others of `EDGES`."""
         table = self.wanted(self.checked(table, "head", "relation", "tail"))
+        if "negative" in table.column_names and some(table["negative"]):
+            status = (
+                table["status"]
+                if "status" in table.column_names
+                else pa.nulls(len(table), pa.string())
+            )
+            false, table = split(
+                table, pc.and_not(table["negative"], among(status, ("valid", "test")))
+            )
+            self.ledger.skip(len(false), "false examples that are not held out")
         if not self.options.is_subset:
             self._seen_relations.update(pc.unique(table["relation"]).to_pylist())
             check_relation_count(len(self._seen_relations))

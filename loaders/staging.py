@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 __all__ = ["Staged", "stage"]
 
+DESCRIBED_FACTS = """
+WITH listed AS (SELECT head FROM literals WHERE relation IS NULL)
+SELECT count(*) FROM edges WHERE head IN (FROM listed) OR tail IN (FROM listed)
+"""
+
 
 @contextmanager
 def stage(
@@ -74,6 +79,8 @@ def _read(sources: "Sequence[str | Path | DataFrame]", spool: Spool) -> None:
             finish = min(spool.finishers, key=spool.finishers.__getitem__)
             del spool.finishers[finish]
             finish(spool)
+    if options.entities is not None and not spool.count(DESCRIBED_FACTS):
+        ledger.note("No id in the table of entities occurs in a fact. Call its id column `id`.")
     if not ledger.read:
         reasons = " ".join(ledger.notes()[:3]) or "Check that it is the right file."
         raise KGPlatformError(f"The input holds no facts or entities. {reasons}")

@@ -69,7 +69,12 @@ def read_frame(frame: "DataFrame", spool: Spool, entities: bool = False) -> None
             arrays.append(pa.array(series.map(str, na_action="ignore"), from_pandas=True))
     names = [str(name) for name in frame.columns]
     batches = map(pa.table, pa.table(arrays, names).to_batches(BATCH_ROWS))
-    _load("the data frame", names, batches, spool, entities)
+    try:
+        _load("the data frame", names, batches, spool, entities)
+    except pa.ArrowException as error:
+        raise KGPlatformError(
+            f"The data frame has a column that is not text ({error}). Convert or drop it."
+        ) from error
 
 
 def _load(

@@ -151,12 +151,12 @@ def _entities(rows: Sequence[Row], certain: bool) -> Layout | None:
         roles = _match(row, ENTITY_HEADERS, {})
         ends = _match(row, FACT_HEADERS, {}).keys() & {"head", "tail"}
         if certain and roles.keys() & {"id", "name"}:
-            suffixed = [i for i, cell in enumerate(row) if re.search(r"(?i)[\W_]id$", cell)]
-            roles.setdefault("id", 0 if 0 in suffixed else roles.get("name", 0))
+            roles.setdefault("id", 0)
         if "id" in roles and (certain or (len(roles) > 1 and len(ends) < 2)):
             return Layout(roles, len(row), row, index + 1)
         if filled(row) >= min(widest, 3):
-            is_header = certain and len(row) > 2
+            # A plain list of ids and names, such as Q1 and Universe, has no header.
+            is_header = certain and (len(row) > 2 or not re.search(r"[\d/:]", row[0]))
             return Layout(roles | {"id": 0}, len(row), row, index + 1) if is_header else None
     return None
 

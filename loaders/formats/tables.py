@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
 from typing import Any
@@ -89,7 +90,8 @@ def load(name: str, batches: Iterable[pa.Table], layout: Layout, spool: Spool) -
         _load_entities(batches, layout, spool)
         return
     ignored: set[int] = set()
-    for batch in batches:
+    for index, batch in enumerate(batches):
+        layout = layout if index else _without_namesakes(layout, batch)
         unused = set(range(layout.width)) - set(layout.roles.values()) - ignored
         ignored |= {column for column in unused if some(pc.not_equal(batch[str(column)], ""))}
         facts = {role: batch[str(column)] for role, column in layout.roles.items()}
@@ -192,6 +194,22 @@ def _status(text: str) -> str:
     if text.lower() not in STATUSES:
         raise ValueError(f"{text!r} is none of fact, valid, test, predicted and rejected")
     return STATUSES[text.lower()]
+
+
+def _without_namesakes(layout: Layout, batch: pa.Table) -> Layout:
+    """Leave alone a column that has one of our headers but none of our values: status `active`."""
+    patterns = {
+        "status": "|".join(filter(None, STATUSES)),
+        "negative": "true|false|0|1",
+        "confidence": r"[\d.,e+-]+",
+    }
+    roles = dict(layout.roles)
+    for role in patterns.keys() & roles.keys():
+        cells = batch[str(roles[role])]
+        ours = pc.match_substring_regex(cells, f"(?i)^({patterns[role]})$")
+        if some(pc.not_equal(cells, "")) and not some(ours):
+            del roles[role]
+    return replace(layout, roles=roles)
 
 
 def _without_repeated_headers(batch: pa.Table, layout: Layout, spool: Spool) -> pa.Table:

@@ -134,29 +134,39 @@ class _Parser:
 
     def _patch(self, lines: list[bytes], at: int) -> int | None:
         """Put gaps in the line to blame for an error at this index, and return its own index."""
+        best, furthest = None, at
         # A line that lacks its punctuation is noticed only on the next.
         for index in [i for i in _meaningful(lines) if i <= at][:-3:-1]:
-            words = lines[index].split()
-            marks = [words[-1][-1:]] if words[-1][-1:] in b".;," else [b";", b".", b","]
-            for kept, gaps, mark in product((2, 1, 0), (1, 2, 3), marks):
-                patch = b" ".join([*words[:kept], *[str(GAP).encode()] * gaps, mark])
-                if kept < len(words) and self._passes(
-                    [*lines[:index], patch, *lines[index + 1 :]], at
-                ):
-                    lines[index] = patch
-                    return index
+            for patch in _patches(lines[index]):
+                reach = self._reach([*lines[:index], patch, *lines[index + 1 :]])
+                if reach > furthest:
+                    best, furthest = (index, patch), reach
+                if reach == len(lines):
+                    break
+            if best:
+                lines[best[0]] = best[1]
+                return index
         return None
 
-    def _passes(self, lines: list[bytes], at: int) -> bool:
+    def _reach(self, lines: list[bytes]) -> int:
+        """How many of these lines come before the first error."""
         try:
             self.parse(b"\n".join(lines))
         except SyntaxError as error:
-            return (error.lineno or 0) - 1 > at
-        return True
+            return min(error.lineno or 1, len(lines)) - 1
+        return len(lines)
 
     def _reject(self, line: int, reason: str, text: str) -> None:
         self._ledger.read += 1
         self._ledger.reject(line, reason, text.rstrip())
+
+
+def _patches(line: bytes) -> Iterator[bytes]:
+    """Stand-ins for a bad line, those that keep the most of its subject and predicate first."""
+    words = line.split()
+    marks = [words[-1][-1:]] if words[-1][-1:] in b".;," else [b";", b".", b","]
+    for kept, gaps, mark in product(range(min(len(words), 3))[::-1], (1, 2, 3), marks):
+        yield b" ".join([*words[:kept], *[str(GAP).encode()] * gaps, mark])
 
 
 def _meaningful(lines: list[bytes]) -> list[int]:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Generic, TypedDict, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -12,6 +12,7 @@ from kgplatform.errors import KGPlatformError
 from kgplatform.loaders import dates, limits, literals
 from kgplatform.loaders.formats import metafacts, statements
 from kgplatform.loaders.formats.statements import Statement
+from kgplatform.loaders.languages import Languages
 from kgplatform.loaders.source import Source
 from kgplatform.loaders.spool import Spool
 
@@ -24,6 +25,8 @@ ID_LETTERS = {"item": "Q", "property": "P", "lexeme": "L"}
 
 Skipped = dict[str | None, int]
 """How many records were left out for each reason. None is the user's own choice."""
+Terms = TypeVar("Terms")
+Aliases = TypeVar("Aliases")
 Empty = tuple[()]
 """Old dumps write an empty map as `[]`."""
 
@@ -54,12 +57,12 @@ class Claim(Struct, gc=False):
     qualifiers: Dating | Empty = ()
 
 
-class Entity(Struct, gc=False):
+class Entity(Struct, Generic[Terms, Aliases], gc=False):
     id: str
-    labels: dict[str, Raw] | Empty = ()
-    lemmas: dict[str, Raw] | Empty = ()
-    descriptions: dict[str, Raw] | Empty = ()
-    aliases: dict[str, list[Raw]] | Empty = ()
+    labels: Terms | Empty = ()
+    lemmas: Terms | Empty = ()
+    descriptions: Terms | Empty = ()
+    aliases: Aliases | Empty = ()
     claims: dict[str, list[Raw]] | Empty = ()
     forms: list[Raw] | dict[str, Raw] = []
     senses: list[Raw] | dict[str, Raw] = []
@@ -72,9 +75,7 @@ class Document(Struct):
 
 
 UNDATED = Dating()
-_entity = msgspec.json.Decoder(Entity).decode
 _claim = msgspec.json.Decoder(Claim).decode
-_term = msgspec.json.Decoder(Term).decode
 
 
 def recognise(source: Source) -> bool:
@@ -85,10 +86,13 @@ def recognise(source: Source) -> bool:
 
 def read(source: Source, spool: Spool) -> None:
     reader, ledger = _Reader(spool), spool.ledger
+    if not spool.languages.everything:
+        tags = ", ".join(spool.languages.preferred)
+        ledger.note(f"Wikidata's names were read only in {tags} and mul (see --languages).")
     batch: list[Statement] = []
     for line, text in _entities(source, spool):
         try:
-            found, skipped = reader.statements(line, _entity(text))
+            found, skipped = reader.statements(line, text)
         except (ValueError, KeyError, TypeError, AttributeError, msgspec.DecodeError) as error:
             ledger.read += 1
             excerpt = bytes(text[:10_000]).decode(errors="backslashreplace")
@@ -118,8 +122,9 @@ def _entities(source: Source, spool: Spool) -> Iterator[tuple[int, memoryview]]:
             while end > start and block[end - 1] in b", \t\r\n":
                 end -= 1
             if end > start:
-                is_closed = view[start:end] == b"]"
-                if not is_closed and view[start:end] != b"[":
+                bracket = block[start:end] if end - start == 1 else b""
+                is_closed = bracket == b"]"
+                if bracket not in (b"[", b"]"):
                     yield line, view[start:end]
             start, line = following, line + 1
     if source.text.lstrip().startswith("[") and not is_closed:
@@ -148,13 +153,14 @@ def _document(source: Source) -> list[Raw]:
 class _Reader:
     def __init__(self, spool: Spool) -> None:
         options = spool.options
-        self._languages, self._relations = spool.languages, spool.wanted_relations
+        self._decode, self._relations = _decoder(spool.languages).decode, spool.wanted_relations
         self._only, self._types = _item_ids(options.only), _item_ids(options.types)
 
-    def statements(self, line: int, entity: Entity) -> tuple[list[Statement], Skipped]:
+    def statements(self, line: int, text: memoryview) -> tuple[list[Statement], Skipped]:
         """What is kept of an entity, and how much is left out for each reason."""
+        entity = self._decode(text)
         skipped: Skipped = defaultdict(int)
-        found = self._names(line, entity, skipped)
+        found = _names(line, entity)
         claims = entity.claims or {}
         types = self._claims(line, entity.id, "P31", claims.pop("P31", []), skipped)
         # Names and types are kept even here, since the entity may be the tail of a chosen fact.
@@ -169,27 +175,6 @@ class _Reader:
         if parts := len(entity.forms) + len(entity.senses):
             skipped["forms and senses of lexemes"] += parts
         return found + types, skipped
-
-    def _names(self, line: int, entity: Entity, skipped: Skipped) -> list[Statement]:
-        labels, aliases = entity.labels or entity.lemmas or {}, entity.aliases or {}
-        descriptions, languages = entity.descriptions or {}, self._languages
-        tags = {*languages.preferred, "mul"}
-        if languages.everything:
-            tags = {*labels, *descriptions, *aliases}
-        terms = []
-        for tag in tags:
-            if tag in labels:
-                terms.append(("rdfs:label", tag, labels[tag]))
-            if tag in descriptions:
-                terms.append(("schema:description", tag, descriptions[tag]))
-            if tag in aliases:
-                terms += [("skos:altLabel", tag, raw) for raw in aliases[tag]]
-        total = len(labels) + len(descriptions) + sum(map(len, aliases.values()))
-        skipped[statements.OTHER_LANGUAGES] += total - len(terms)
-        return [
-            Statement(line, entity.id, role, _term(raw).value, literals.TEXT, tag)
-            for role, tag, raw in terms
-        ]
 
     def _claims(
         self, line: int, head: str, property: str, claims: list[Raw], skipped: Skipped
@@ -209,6 +194,32 @@ class _Reader:
                         Statement(line, head, property, object, kind, language, start, end)
                     )
         return found
+
+
+def _decoder(languages: Languages) -> msgspec.json.Decoder[Entity[Any, Any]]:
+    """A decoder that passes over the names in other languages, which are most of the names."""
+
+    def by_language(shape: Any) -> Any:
+        tags = dict.fromkeys((*languages.preferred, "mul"), shape)
+        chosen = TypedDict("Chosen", tags, total=False)  # type: ignore[misc]
+        return dict[str, shape] if languages.everything else chosen
+
+    entity: Any = Entity
+    return msgspec.json.Decoder(entity[by_language(Term), by_language(list[Term])])
+
+
+def _names(line: int, entity: Entity[Any, Any]) -> list[Statement]:
+    labels, descriptions = entity.labels or entity.lemmas or {}, entity.descriptions or {}
+    found = [
+        Statement(line, entity.id, role, term.value, literals.TEXT, tag)
+        for role, terms in (("rdfs:label", labels), ("schema:description", descriptions))
+        for tag, term in terms.items()
+    ]
+    return found + [
+        Statement(line, entity.id, "skos:altLabel", term.value, literals.TEXT, tag)
+        for tag, terms in (entity.aliases or {}).items()
+        for term in terms
+    ]
 
 
 def _item_ids(terms: Sequence[str]) -> set[str]:

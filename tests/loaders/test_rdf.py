@@ -86,6 +86,7 @@ def test_a_bad_ntriples_line_costs_only_itself(file):
         (":a :r :b ,\n <x:no good> ,\n :c .\n:a :r :d .\n", [4], "bcd"),
         (':a :r "open ;\n :r :b ;\n :r :c .\n:a :r :d .\n', [3], "bcd"),
         (":a :r :b .\n:a :r :x\n:a :r :c .\n:a :r :d .\n", [4], "bcd"),
+        (":a :r :b ;\n :r <x:open\n:a :r :c ;\n :r :d .\n", [4], "bcd"),
         (":a :r :b .\nno:a :r :x .\n:a :r :c, :d .", [4], "bcd"),
         (":a :r :b, :c, :d .\n<x:no good> :r :x ;\n :r :y .\n", [4, 4], "bcd"),
     ],

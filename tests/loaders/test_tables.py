@@ -53,6 +53,12 @@ def test_columns_are_named_by_header_or_number(file):
         load(path, **options | {"head": "Movie"})
 
 
+def test_a_users_own_status_column_is_not_ours_and_a_false_example_is_no_fact(file):
+    graph = load(file("from,type,to,status,negative\na,r,b,active,0\na,r,c,former,1\n"))
+    assert graph.edges == {edge("a", "r", "b")}
+    assert "not loaded: status" in graph.notes
+
+
 def test_an_unknown_header_is_never_loaded_as_a_fact(file):
     path = file("Actor,Credit,Movie\n" + "".join(f"a{i},played,m{i}\n" for i in range(8)))
     with pytest.raises(KGPlatformError, match="may be a header or a fact"):
@@ -147,6 +153,13 @@ def test_a_second_file_gives_names_and_typed_attributes(file):
     assert graph.entities["b"] == {}
     assert load(people, facts) == graph
     assert load(facts, entities=pd.read_csv(people, dtype=str, keep_default_na=False)) == graph
+
+
+def test_a_table_of_entities_with_unfamiliar_headers(file):
+    facts = file("a\tr\tb\n", "facts.tsv")
+    assert load(facts, entities=file("Person,Age\na,30\n")).entities["a"] == {"Age": [30]}
+    assert load(facts, entities=file("Q1,Universe\n")).entities["Q1"] == {"name": ["Universe"]}
+    assert "No id in the table" in load(facts, entities=file("year,name\n1990,a\n")).notes
 
 
 def test_workbook(tmp_path):
