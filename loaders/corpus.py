@@ -45,13 +45,17 @@ def sentences(files: Sequence[str | Path], ledger: Ledger) -> Iterator[Iterator[
 
 def _split(title: str, text: str) -> Iterator[Sentence]:
     for sentence in filter(None, map(str.strip, sentencex.segment("en", text))):
-        yield Sentence(hashlib.sha256(f"{title}\n{sentence}".encode()).hexdigest()[:24], title, sentence)
+        yield Sentence(
+            hashlib.sha256(f"{title}\n{sentence}".encode()).hexdigest()[:24], title, sentence
+        )
 
 
 def _documents(source: Source, ledger: Ledger) -> Iterator[tuple[str, str]]:
     is_json = source.most_lines_match(r"\s*\{")
     if not is_json and (source.suffix in (".csv", ".json", ".xlsx") or "\0" in source.text[:99]):
-        raise KGPlatformError(f"Save {source.name} as TSV or JSON Lines, in UTF-8, a document a line.")
+        raise KGPlatformError(
+            f"Save {source.name} as TSV or JSON Lines, in UTF-8, a document a line."
+        )
     header, above = _header(source) if not is_json else (None, set())
     for lines in source.lines():
         for number, line in rows_of(lines):
@@ -83,7 +87,9 @@ def _record(line: str, header: list[str] | None) -> dict[str, str]:
 
 
 def _title_and_text(record: object) -> tuple[str, str]:
-    fields = {key.lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
+    fields = (
+        {key.lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
+    )
     text = next((fields[key] for key in TEXT_KEYS if fields.get(key)), None)
     if not isinstance(text, str):
         raise ValueError("no text")

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
 from kgplatform.errors import KGPlatformError
-from kgplatform.loaders.spreadsheet import defuse
+from kgplatform.loaders.frames import write_csv
 
 YES = {"yes", "y", "true", "1", "1.0", "x", "keep"}
 NO = {"no", "n", "false", "0", "0.0", ""}
@@ -20,11 +19,9 @@ HEADER = re.compile(r'(?im)^.*?(?<![^\n,;\t])[ "]*(key)[ "]*(?![^\n,;\t]).*$')
 
 
 def write(guesses: pd.DataFrame, path: Path) -> None:
-    texts = guesses.select_dtypes(exclude="number")
-    safe = {name: defuse(pa.array(texts[name], pa.string())).to_pylist() for name in texts.columns}
-    table = guesses.assign(**safe)
+    table = guesses.copy()
     table.insert(1, "keep", "yes")
-    table.to_csv(path, index=False, encoding="utf-8-sig")  # Excel needs the mark to read UTF-8
+    write_csv(table, path)
 
 
 def read(source: str | Path | pd.DataFrame, prefix: str) -> set[str]:

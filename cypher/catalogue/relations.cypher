@@ -1,6 +1,6 @@
-// What the catalogue knows of a graph's relations.
+// What the catalogue knows of a graph's relations. One that has no name goes by its id.
 //
 // $graph   its name
-// Returns  a row a relation: id, name, description
+// Returns  relations: list of [id, name, description]
 MATCH (relation:KgplatformRelation {graph: $graph})
-RETURN relation.id AS id, relation.name AS name, relation.description AS description
+RETURN collect([relation.id, coalesce(relation.name, relation.id), relation.description]) AS relations

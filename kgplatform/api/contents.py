@@ -10,7 +10,7 @@ import pandas as pd
 
 from kgplatform.api.handle import Handle, run_folder
 from kgplatform.loaders.options import Options
-from kgplatform.store import attach, catalogue, drop, edges, reader, runs, writer
+from kgplatform.store import attach, catalogue, documents, drop, edges, reader, runs, writer
 from kgplatform.store.snapshot import Snapshot
 
 COUNTED_AS = {"fact": "facts", "valid": "held_out", "test": "held_out"}
@@ -28,6 +28,17 @@ class Ingested(TypedDict):
     rejects: Path | None
     notes: list[str]
     seconds: float
+
+
+class IngestedText(TypedDict):
+    """`read` and `rejected` count documents; `sentences` and `mentions` count what was new."""
+
+    read: int
+    rejected: int
+    sentences: int
+    mentions: int
+    rejects: Path | None
+    notes: list[str]
 
 
 class Info(TypedDict):
@@ -56,10 +67,9 @@ class ContentsMethods(Handle):
         from kgplatform.loaders.staging import stage
 
         began = time.perf_counter()
-        rejects = self._home / "rejects" / f"{self.name}-{time.time_ns() // 1000}.tsv"
         catalogue.check_free(self._connection, self.name)  # before a read that may take hours
         with (
-            stage(sources, Options(**options), rejects) as staged,
+            stage(sources, Options(**options), self._rejects()) as staged,
             catalogue.creating(self._connection, self.name) as existing,
         ):
             loaded = writer.write(existing or catalogue.create(self._connection, self.name), staged)
@@ -72,6 +82,30 @@ class ContentsMethods(Handle):
             rejects=staged.rejects,
             notes=staged.notes,
             seconds=time.perf_counter() - began,
+        )
+
+    def ingest_text(self, *sources: str | Path, strict: bool = False) -> IngestedText:
+        """Load documents, TSV or JSON Lines, as sentences linked to the entities they name.
+
+        Loading them again adds only the links to entities that are new.
+        """
+        from kgplatform.loaders import corpus
+        from kgplatform.loaders.ledger import Ledger
+        from kgplatform.retrieval.mentions import Gazetteer
+
+        ledger = Ledger(self._rejects(), strict)
+        with (
+            corpus.sentences(sources, ledger) as batches,
+            catalogue.editing(self._connection, self.name) as graph,
+        ):
+            sentences, mentions = documents.write(graph, batches, Gazetteer(graph).mentioned)
+        return IngestedText(
+            read=ledger.read,
+            rejected=ledger.rejected,
+            sentences=sentences,
+            mentions=mentions,
+            rejects=ledger.rejects if ledger.rejected else None,
+            notes=ledger.notes(),
         )
 
     def attach(self, *nodes: str) -> Info:
@@ -137,3 +171,6 @@ class ContentsMethods(Handle):
             drop.drop(graph)
         for run in trained:
             shutil.rmtree(run_folder(self._home, run.id), ignore_errors=True)
+
+    def _rejects(self) -> Path:
+        return self._home / "rejects" / f"{self.name}-{time.time_ns() // 1000}.tsv"

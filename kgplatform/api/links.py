@@ -11,13 +11,12 @@ import pandas as pd
 from kgplatform.api import models
 from kgplatform.api.handle import Handle
 from kgplatform.api.models import Trained
-from kgplatform.api.tables import listed, named_triples
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.runs import Run
 from kgplatform.loaders.queries import Query, read_queries
 from kgplatform.progress import log
 from kgplatform.store import catalogue, entities, guesses, reader, runs
-from kgplatform.store.names import resolve_relation
+from kgplatform.store.names import listed, named_triples, resolve_relation
 from kgplatform.store.snapshot import Integers, Snapshot
 
 if TYPE_CHECKING:
@@ -63,8 +62,6 @@ class LinkMethods(Handle):
         snapshot: Snapshot | str | Path | None = None,
     ) -> dict[str, Any]:
         """Rank the held-out facts of a split, `test` or `valid`, beside a frequency baseline."""
-        if split not in ("test", "valid"):
-            raise KGPlatformError(f"There is no split called {split!r}. Use test or valid.")
         trained = self._trained(model, run)
         metrics = _load(trained, self._snapshot(snapshot), device).evaluate(split)
         return {"run": trained.folder.name, "model": trained.model, **metrics}
@@ -134,24 +131,26 @@ class LinkMethods(Handle):
         table = table.assign(**{name: found[name].to_numpy() for name in ("confidence", "reason")})
         if dry_run:
             return Written(run=None, written=0, predictions=table)
-        return self._write(table, trained.model, trained.folder.name)
+        return self._write(
+            table, model=trained.model, trained_in=trained.folder.name, missing=missing
+        )
 
     def write_predictions(self, predictions: pd.DataFrame, model: str = "own") -> Written:
         """Write your own model's guesses as a run, which `accept` and `undo` treat like any other.
 
         The columns are `head`, `relation` and `tail`, as ids, `confidence`, and maybe `reason`.
         """
-        return self._write(guesses.checked(predictions), model)
+        return self._write(guesses.checked(predictions), model=model)
 
     def rules(self, *, model: str | None = None, run: str | Path | None = None) -> pd.DataFrame:
         """The rules that the model mined, in words, with how often each holds."""
         return _load(self._trained(model, run), self._snapshot(), "cpu").rules()
 
-    def _write(self, table: pd.DataFrame, model: str, trained_in: str | None = None) -> Written:
+    def _write(self, table: pd.DataFrame, **details: Any) -> Written:
         began = time.perf_counter()
         with catalogue.editing(self._connection, self.name) as graph:
             given = guesses.locate(graph, table)
-            entry = runs.begin(graph, "enrich", model, trained_in)
+            entry = runs.begin(graph, "enrich", **details)
             log.info("Writing guesses as the run %s.", entry.id)
             written = guesses.write(graph, given, entry.id)
             seconds = time.perf_counter() - began

@@ -88,7 +88,7 @@ def train(
     home: Path, graph: StoredGraph, snapshot: Snapshot, request: Request, warm: bool
 ) -> Trained:
     previous = _starting_point(home, graph, snapshot, request.model) if warm else None
-    entry = runs.begin(graph, "train", request.model)
+    entry = runs.begin(graph, "train", model=request.model)
     try:
         trained = _fit(run_folder(home, entry.id), snapshot, request, previous)
     except KGPlatformError:

@@ -10,14 +10,14 @@ from typing import TypedDict
 import pandas as pd
 import pyarrow as pa
 
+from kgplatform.api import models
 from kgplatform.api.handle import run_folder
-from kgplatform.api.tables import listed, named_triples
 from kgplatform.errors import KGPlatformError
 from kgplatform.loaders import verdicts
-from kgplatform.store import catalogue, edges, entities, guesses, reader, runs
+from kgplatform.store import catalogue, entities, guesses, reader, runs
 from kgplatform.store.connection import Connection
 from kgplatform.store.graph import StoredGraph
-from kgplatform.store.names import resolve_relation
+from kgplatform.store.names import listed, named_triples, resolve_relation
 from kgplatform.store.runs import RunEntry
 
 
@@ -74,7 +74,7 @@ class ReviewMethods:
             table = _describe(graph, run, found)
             chosen = (table["status"] == "predicted") & (table["confidence"] >= min_confidence)
             if relations:
-                known = reader.relation_vocabulary(graph, {s.relation for s in edges.count(graph)})
+                known = catalogue.relation_vocabulary(graph, table["relation"], recorded=True)
                 ids = [known.ids[resolve_relation(known, text)] for text in listed(relations)]
                 chosen &= table["relation"].isin(ids)
             good = chosen
@@ -100,6 +100,22 @@ class ReviewMethods:
             runs.update(self._connection, entry, state="undone")
         return Undone(run=run, removed=removed)
 
+    def report(self, run: str, out: str | Path | None = None) -> Path:
+        """Write one self-contained HTML page on a run's model and its guesses."""
+        from kgplatform import links
+        from kgplatform.reports import run_page
+
+        entry = runs.get(self._connection, run)
+        graph = catalogue.open_graph(self._connection, entry.graph)
+        model = None
+        if entry.kind == "train" or entry.trained_in:
+            trained = models.named(self._home, self._connection, run)
+            predictor = links.load(trained.folder, reader.snapshot(graph))
+            calibration = predictor.calibration(entry.missing or 0.1)
+            model = run_page.Model(trained, predictor.evaluate(), calibration)
+        table = self.predictions(run) if entry.kind == "enrich" else None
+        return run_page.write(Path(out or f"{run}.html"), entry, model, table)
+
     def _enrichment(self, run: str) -> RunEntry:
         entry = runs.get(self._connection, run)
         if entry.kind == "train":
@@ -115,7 +131,7 @@ def _describe(graph: StoredGraph, run: str, found: pa.Table) -> pd.DataFrame:
     heads, tails = found["head"].to_pylist(), found["tail"].to_pylist()
     directory = entities.describe(graph, list({*heads, *tails}))
     types = found["relation"].to_pylist()
-    relations = reader.relation_vocabulary(graph, set(types))
+    relations = catalogue.relation_vocabulary(graph, set(types))
     numbers = [relations.numbers[type] for type in types]
     table = named_triples(
         directory.vocabulary,

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from kgplatform.cli import contents, links, query, review, server
+from kgplatform.cli import contents, links, query, retrieval, review, server
 from kgplatform.errors import KGPlatformError
 
 
@@ -46,6 +46,6 @@ def main(as_json: bool) -> None:
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # it logs the errors that it raises
 
 
-for module in (contents, links, query, review, server):
+for module in (contents, links, query, retrieval, review, server):
     for command in module.commands.commands.values():
         main.add_command(command)

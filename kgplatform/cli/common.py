@@ -23,7 +23,7 @@ def command(group: click.Group) -> Callable[[Callable[..., None]], click.Command
             with kgplatform.connect() as database:
                 function(database, **arguments)
 
-        made = group.command(function.__name__.strip("_"))(call)
+        made = group.command(function.__name__.replace("_", "-"))(call)
         made.params.append(
             click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")
         )

@@ -1,5 +1,6 @@
 """Getting graphs in and out."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,18 @@ def ingest(database: "Database", graph: str, sources: tuple[str, ...], **options
     Example: kgplatform ingest common assertions.csv.gz --language en
     """
     show(database.graph(graph).ingest(*sources, **options))
+
+
+@command(commands)
+@common.graph
+@click.argument("sources", nargs=-1, required=True)
+@click.option("--strict", is_flag=True, help="Stop at the first bad line.")
+def ingest_text(database: "Database", graph: str, sources: tuple[str, ...], strict: bool) -> None:
+    """Load documents, as sentences linked to GRAPH's entities.
+
+    A source is TSV, with a title first and the text last, or JSON Lines with `title` and `text`.
+    """
+    show(database.graph(graph).ingest_text(*sources, strict=strict))
 
 
 @command(commands)
@@ -109,7 +122,7 @@ def snapshot(database: "Database", graph: str, file: Path) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def drop(database: "Database", graph: str, yes: bool) -> None:
     """Delete GRAPH and its runs. An attached graph is only forgotten."""
-    if not yes and not click.get_text_stream("stdin").isatty():
+    if not yes and not sys.stdin.isatty():
         raise click.ClickException(f"Dropping {graph} cannot be undone. Pass --yes to go ahead.")
     if yes or click.confirm(f"Drop {graph}? This cannot be undone.", abort=True, err=True):
         database.graph(graph).drop()

@@ -87,7 +87,9 @@ def predict(database: "Database", graph: str, queries: str | None, **options: An
     if not wants_json():
         return show(found if queries else found.drop(columns="query"))
     asked = [tuple(options[part] for part in parts)] if listed is None else listed
-    answers = [dict(zip(parts, query, strict=True), candidates=[]) for query in asked]
+    answers: list[dict[str, Any]] = [
+        dict(zip(parts, query, strict=True), candidates=[]) for query in asked
+    ]
     for row in found.to_dict("records"):
         answers[row.pop("query")]["candidates"].append(row)
     return show(answers if queries else answers[0])

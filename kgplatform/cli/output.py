@@ -36,7 +36,7 @@ def show(result: Any, *, omit: Sequence[str] = ()) -> None:
 def say(text: str) -> None:
     """A remark for a person, which JSON goes without."""
     if not wants_json():
-        click.echo(text)
+        click.echo("\n".join(map(_printable, text.split("\n"))))
 
 
 def show_frame(frame: "DataFrame") -> None:

@@ -46,3 +46,11 @@ def accept(database: "Database", run: str, **options: Any) -> None:
 def undo(database: "Database", run: str, rejections: bool) -> None:
     """Remove what RUN wrote, accepted or not."""
     show(database.undo(run, rejections=rejections))
+
+
+@command(commands)
+@common.run
+@click.option("--out", metavar="FILE", help="[default: RUN.html]")
+def report(database: "Database", run: str, out: str | None) -> None:
+    """Write an HTML page on RUN: its metrics, calibration and guesses."""
+    show({"path": database.report(run, out)})

@@ -4,26 +4,26 @@ from collections.abc import Sequence
 
 from kgplatform import cypher
 from kgplatform.errors import KGPlatformError
-from kgplatform.store import catalogue
+from kgplatform.loaders.contents import Relation
+from kgplatform.store import catalogue, edges
 from kgplatform.store.connection import Connection
 from kgplatform.store.graph import Kind, StoredGraph
 
 
-def attach(connection: Connection, name: str, nodes: Sequence[str]) -> StoredGraph:
+def attach(connection: Connection, name: str, nodes: Sequence[str]) -> None:
     """`nodes` are written `Label:key`. Each key gets an index, unless it has one."""
     kinds = tuple(_examine(connection, node) for node in nodes)
     if not kinds or len({kind.label for kind in kinds}) < len(kinds):
         raise KGPlatformError("Name each label once, with its key: --node Person:name.")
     graph = StoredGraph(connection, name, kinds, attached=True)
     with catalogue.creating(connection, name) as existing:
-        if existing not in (None, graph):
+        if existing and existing.kinds != kinds:
             raise KGPlatformError(f"There is already a graph called {name}. Choose another name.")
         for kind in kinds:
             connection.ensure(catalogue.schema_command("index", "attached", kind))
         connection.read(cypher.load("catalogue/await_indexes"))
-        if not existing:
-            catalogue.register(graph)
-    return graph
+        catalogue.register(existing or graph)
+        catalogue.name_relations(graph, {Relation(sort.relation) for sort in edges.count(graph)})
 
 
 def _examine(connection: Connection, node: str) -> Kind:

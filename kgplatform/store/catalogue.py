@@ -11,6 +11,7 @@ from kgplatform.errors import KGPlatformError
 from kgplatform.loaders.contents import Relation
 from kgplatform.store.connection import Connection
 from kgplatform.store.graph import Kind, StoredGraph, lock
+from kgplatform.store.snapshot import Vocabulary
 
 UNIQUE_KEYS = [
     Kind("KgplatformLock", "graph"),
@@ -96,22 +97,32 @@ def forget(graph: StoredGraph) -> None:
 
 
 def schema_command(command: str, owner: str, kind: Kind) -> str:
-    """A command on the index or constraint that we keep, under our own name, for `kind`."""
+    """A command on the index or constraint that we keep for `kind`."""
+    return cypher.load(f"catalogue/{command}", [kind.label], kind.key, index_name(owner, kind))
+
+
+def index_name(owner: str, kind: Kind) -> str:
     digest = hashlib.sha256(repr((kind.label, kind.key)).encode()).hexdigest()[:8]
-    name = f"kgplatform_{owner}_{digest}"
-    return cypher.load(f"catalogue/{command}", [kind.label], kind.key, name)
+    return f"kgplatform_{owner}_{digest}"
 
 
-def relations(graph: StoredGraph, ids: Iterable[str]) -> list[Relation]:
-    """Relations with their names. One that has no name goes by its id."""
-    known = {
-        row["id"]: Relation(*row) for row in graph.read("catalogue/relations", graph=graph.name)
-    }
-    found = (known.get(id, Relation(id)) for id in ids)
-    return [relation._replace(name=relation.name or relation.id) for relation in found]
+def relations(graph: StoredGraph, ids: Iterable[str], *, recorded: bool = False) -> list[Relation]:
+    """Relations with their names, ordered by id; if asked, all that are `recorded` too."""
+    [columns] = graph.read("catalogue/relations", graph=graph.name)
+    known = {row[0]: Relation(*row) for row in columns["relations"]}
+    return [
+        known.get(id) or Relation(id, id) for id in sorted({*ids, *(known if recorded else ())})
+    ]
+
+
+def relation_vocabulary(
+    graph: StoredGraph, ids: Iterable[str], *, recorded: bool = False
+) -> Vocabulary:
+    found = relations(graph, ids, recorded=recorded)
+    return Vocabulary([r.id for r in found], [r.name or r.id for r in found])
 
 
 def name_relations(graph: StoredGraph, relations: Iterable[Relation]) -> None:
-    rows = [relation._asdict() for relation in relations if relation.name or relation.description]
+    rows = [relation._asdict() for relation in relations]
     with graph.change() as tx:
         tx.run(cypher.load("catalogue/name_relations"), graph=graph.name, relations=rows)

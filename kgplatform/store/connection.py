@@ -7,7 +7,13 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import neo4j
-from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
+from neo4j.exceptions import (
+    AuthError,
+    BrokenRecordError,
+    ConfigurationError,
+    DriverError,
+    Neo4jError,
+)
 
 from kgplatform.errors import KGPlatformError
 from kgplatform.store.server import USER, LocalServer
@@ -101,6 +107,10 @@ class Connection:
                 yield session
         except Neo4jError as error:
             raise KGPlatformError(self._explain(error)) from error
+        except BrokenRecordError as error:
+            raise KGPlatformError(
+                f"{error}. Python has no dates before the year 1: return toString() of it."
+            ) from error
         except DriverError as error:
             self.close()
             mend = "Check NEO4J_URI and that it is up." if self.address.uri else "Run this again."
@@ -141,4 +151,6 @@ class Connection:
             return f"Neo4j refused the password of the user {self.address.user}. {mend}."
         if error.code.endswith("Statement.AccessMode"):
             return "This query would change the database. Pass --write (write=True) to allow that."
+        if "TransactionTimedOut" in error.code:
+            return "The query ran out of time. Ask for less, or allow more with --timeout."
         return f"Neo4j: {error.message}"

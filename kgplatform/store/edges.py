@@ -6,8 +6,10 @@ A table here has the columns of `contents.EDGES`, except that `head` and `tail` 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,6 +18,7 @@ from kgplatform.loaders.contents import EDGES
 from kgplatform.store.connection import Row, Transaction
 from kgplatform.store.entities import chunks
 from kgplatform.store.graph import StoredGraph
+from kgplatform.store.snapshot import Integers
 
 TYPES = {"predicted": "PREDICTED", "rejected": "REJECTED", "valid": "HELD_OUT", "test": "HELD_OUT"}
 """The relationship type of each status but `fact`."""
@@ -43,7 +46,7 @@ class Sort(NamedTuple):
         if not isinstance(relation, str):  # an attached graph may have a REJECTED of its own
             return cls(row["type"])
         if row["type"] == "HELD_OUT":
-            return cls(relation, split, bool(negative))
+            return cls(relation, str(split), bool(negative))
         return cls(relation, row["type"].lower())
 
 
@@ -82,22 +85,30 @@ def read_chunks(
 ) -> Iterator[pa.Table]:
     """The edges that leave `heads`: all, or those of one run. A tail may be outside the graph."""
     for chunk in head_chunks(graph, heads):
-        yield _concat(list(map(decode, graph.read("edges/read", heads=chunk, run=run))))
+        yield decode(graph.read("edges/read", heads=chunk, run=run))
 
 
 def read(graph: StoredGraph, heads: Sequence[int], run: str | None = None) -> pa.Table:
-    return _concat(list(read_chunks(graph, heads, run)))
+    return pa.concat_tables([decode([]), *read_chunks(graph, heads, run)])
 
 
-def decode(row: Row) -> pa.Table:
-    """The edges of one sort, from a row of columns."""
-    columns = {"head": row["heads"], "tail": row["tails"], "edge": row["edges"]}
-    for name in set().union(*row["properties"]).intersection(PROPERTIES):
+def decode(rows: list[Row]) -> pa.Table:
+    """A table from a row of columns for each sort of edge."""
+    columns: dict[str, Any] = {name: numbers(rows, f"{name}s") for name in ("head", "tail", "edge")}
+    sorts = np.repeat(np.arange(len(rows)), [len(row["edges"]) for row in rows])
+    for name, values in zip(Sort._fields, zip(*map(Sort.of, rows), strict=True), strict=False):
+        columns[name] = pa.array(values).take(sorts)
+    properties = list(chain.from_iterable(row["properties"] for row in rows))
+    for name in set(chain.from_iterable(filter(None, properties))).intersection(PROPERTIES):
         # An attached graph's own `start` or `weight` may be of any type.
         accepted = ACCEPTED[SCHEMA.field(name).type]
-        values = (properties.get(name) for properties in row["properties"])
-        columns[name] = [value if type(value) in accepted else None for value in values]
-    return table(len(row["heads"]), **columns, **Sort.of(row)._asdict())
+        found = (edge.get(name) for edge in properties)
+        columns[name] = pa.array(value if type(value) in accepted else None for value in found)
+    return table(len(sorts), **columns)
+
+
+def numbers(rows: list[Row], column: str) -> Integers:
+    return np.fromiter(chain.from_iterable(row[column] for row in rows), np.int64)
 
 
 def encode(edges: pa.Table) -> dict[str, list[Any]]:
@@ -123,8 +134,8 @@ def create(tx: Transaction, encoded: dict[str, list[Any]]) -> None:
     tx.run(cypher.load("edges/create"), encoded)
 
 
-def delete(graph: StoredGraph, numbers: Sequence[int]) -> None:
-    for chunk in chunks(numbers, WRITE_CHUNK):
+def delete(graph: StoredGraph, edges: Sequence[int]) -> None:
+    for chunk in chunks(edges, WRITE_CHUNK):
         with graph.change() as tx:
             tx.run(cypher.load("edges/delete"), edges=chunk)
 
@@ -138,7 +149,3 @@ def _properties(edges: pa.Table) -> list[dict[str, Any]]:
     } | {name: edges[name] for name in PROPERTIES}
     used = {name: c.to_pylist() for name, c in columns.items() if c.null_count < len(edges)}
     return [dict(zip(used, row, strict=True)) for row in zip(*used.values(), strict=True)]
-
-
-def _concat(tables: list[pa.Table]) -> pa.Table:
-    return pa.concat_tables([SCHEMA.empty_table(), *tables]).combine_chunks()

@@ -113,7 +113,7 @@ def resolve(graph: StoredGraph, texts: Sequence[str]) -> Integers:
         for text, node in graph.connection.read(query, texts=[name.lower() for name in names]):
             matches[text].add(node)
     found = describe(graph, list(set().union(*matches.values())))
-    for i in np.flatnonzero(nodes == ABSENT):
+    for i in np.flatnonzero(nodes == ABSENT).tolist():
         rows = sorted(set(found.positions(list(matches[texts[i].lower()]))) - {ABSENT})
         candidates = [(found.ids[row], found.names[row]) for row in rows]
         nodes[i] = found.nodes[rows[choose(texts[i], candidates, f"entity of {graph.name}")]]

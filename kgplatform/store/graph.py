@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from kgplatform import cypher
@@ -48,6 +48,9 @@ class StoredGraph:
     name: str
     kinds: tuple[Kind, ...]
     attached: bool = False
+    has_text: bool = False
+    timeout: float | None = None
+    """The seconds that each `read` may take."""
 
     @classmethod
     def from_entry(cls, connection: Connection, entry: Mapping[str, Any]) -> Self:
@@ -61,23 +64,30 @@ class StoredGraph:
             Kind(label, key, f"{label}:" if entry["attached"] else "", integer)
             for label, key, integer in columns
         )
-        return cls(connection, entry["name"], kinds, entry["attached"])
+        return cls(connection, entry["name"], kinds, entry["attached"], entry["has_text"])
 
     def to_entry(self) -> dict[str, object]:
         return {
             "name": self.name,
             "format": FORMAT,
             "attached": self.attached,
+            "has_text": self.has_text,
             "labels": [kind.label for kind in self.kinds],
             "keys": [kind.key for kind in self.kinds],
             "integer_keys": [kind.integer for kind in self.kinds],
         }
 
+    @property
+    def text(self) -> Self:
+        """The sentences of its documents, as a graph under the same lock."""
+        return replace(self, kinds=(Kind(f"{self.name}_text"),), attached=False)
+
     def query(self, name: str) -> str:
         return cypher.load(name, [kind.label for kind in self.kinds])
 
     def read(self, name: str, /, **parameters: object) -> list[Row]:
-        return self.connection.read(self.query(name), **parameters)
+        with self.connection.stream(self.query(name), parameters, timeout=self.timeout) as result:
+            return list(result)
 
     def size(self) -> tuple[int, int]:
         """Its nodes and the edges that leave them. A node of two kinds counts twice."""

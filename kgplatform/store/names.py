@@ -1,12 +1,18 @@
-"""What a user means by a text that may be an id or a name."""
+"""Between the ids and names that users give and get, and the numbers inside."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from typing import TypeVar
+
+import pandas as pd
 
 from kgplatform.errors import KGPlatformError
-from kgplatform.store.snapshot import Vocabulary
+from kgplatform.store.snapshot import Integers, Vocabulary
 
 LISTED = 8
+
+Numbers = Sequence[int] | Integers
+T = TypeVar("T")
 
 
 def choose(text: str, candidates: Sequence[tuple[str, str]], what: str, hint: str = "") -> int:
@@ -30,3 +36,21 @@ def resolve_relation(relations: Vocabulary, text: str) -> int:
     similar = [] if rows else get_close_matches(text, [*relations.ids, *relations.names], n=1)
     hint = f" Did you mean {similar[0]!r}?" if similar else " `kgplatform info` lists them."
     return rows[choose(text, [pairs[row] for row in rows], "relation", hint)]
+
+
+def listed(texts: str | Sequence[T]) -> list[str | T]:
+    """A lone string is a sequence too, but nobody means its letters."""
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def named_triples(
+    entities: Vocabulary, relations: Vocabulary, heads: Numbers, types: Numbers, tails: Numbers
+) -> pd.DataFrame:
+    """The ids in `head`, `relation` and `tail`, and their names in `head_name` and so on."""
+    parts = {"head": (entities, heads), "relation": (relations, types), "tail": (entities, tails)}
+    ids = {part: [words.ids[n] for n in numbers] for part, (words, numbers) in parts.items()}
+    names = {
+        f"{part}_name": [words.names[n] for n in numbers]
+        for part, (words, numbers) in parts.items()
+    }
+    return pd.DataFrame(ids | names, dtype=str)

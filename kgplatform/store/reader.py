@@ -24,11 +24,6 @@ PARTS = {
 }
 
 
-def relation_vocabulary(graph: StoredGraph, ids: set[str]) -> Vocabulary:
-    relations = catalogue.relations(graph, sorted(ids))
-    return Vocabulary([r.id for r in relations], [r.name or r.id for r in relations])
-
-
 def snapshot(graph: StoredGraph) -> Snapshot:
     directory = entities.directory(graph)
     pairs: dict[Sort, list[Integers]] = defaultdict(list)
@@ -40,7 +35,7 @@ def snapshot(graph: StoredGraph) -> Snapshot:
             if ends.size and sort[1:] in PARTS:
                 pairs[sort].append(ends)
 
-    relations = relation_vocabulary(graph, {sort.relation for sort in pairs})
+    relations = catalogue.relation_vocabulary(graph, {sort.relation for sort in pairs})
     shape = len(directory.ids), len(relations), len(directory.ids)
     codes = defaultdict(list)
     for sort, found in pairs.items():
@@ -52,7 +47,7 @@ def snapshot(graph: StoredGraph) -> Snapshot:
     types = Vocabulary(type_ids, type_ids)
     typed = {(i, types.numbers[str(t)]) for i, found in enumerate(directory.types) for t in found}
     return Snapshot(
-        Vocabulary(directory.ids, directory.names),
+        directory.vocabulary,
         relations,
         **{"facts": np.empty((0, 3), np.int64)}
         | {part: _distinct_rows(np.concatenate(found), shape) for part, found in codes.items()},

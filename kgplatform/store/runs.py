@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from kgplatform import cypher
 from kgplatform.errors import KGPlatformError
@@ -24,16 +24,15 @@ class RunEntry:
     model: str | None = None
     trained_in: str | None = None
     """The run that trained the model which made an enrichment's guesses."""
+    missing: float | None = None
+    """The share of its true facts that an enrichment took the graph to lack."""
     written: int | None = None
     seconds: float | None = None
 
 
-def begin(
-    graph: StoredGraph, kind: Kind, model: str | None, trained_in: str | None = None
-) -> RunEntry:
+def begin(graph: StoredGraph, kind: Kind, **details: Any) -> RunEntry:
     """Record a run before it does anything, so that a killed one shows and can be undone."""
-    entry = RunEntry(new_id(kind), graph.name, kind, _now(), model=model, trained_in=trained_in)
-    return _create(graph, entry)
+    return _create(graph, RunEntry(new_id(kind), graph.name, kind, _now(), **details))
 
 
 def new_id(kind: Kind) -> str:

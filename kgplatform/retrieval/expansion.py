@@ -1,0 +1,102 @@
+"""One hop from many nodes, in one round trip."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from kgplatform.errors import KGPlatformError
+from kgplatform.retrieval import pairs
+from kgplatform.retrieval.view import View
+from kgplatform.store import edges
+from kgplatform.store.graph import StoredGraph
+from kgplatform.store.snapshot import Integers
+
+OUTGOING = {"both": None, "out": True, "in": False}
+NO_CAP = 2**62
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reach(View):
+    """How a retrieval spreads. A limit of None is no limit."""
+
+    hops: int = 2
+    direction: str = "both"
+    """`both`, `out` or `in`."""
+    per_node: int | None = 1000
+    """The most facts to take at one entity."""
+    limit: int | None = 10_000
+    """The most facts in one subgraph. Those nearer to the seeds come first."""
+    seed: int = 0
+    """Decides which facts a limit keeps."""
+
+    def __post_init__(self) -> None:
+        if self.direction not in OUTGOING:
+            raise KGPlatformError(f"A direction is both, out or in, not {self.direction!r}.")
+        if min(self.hops, self.seed) < 0 or any(
+            n is not None and n < 1 for n in (self.per_node, self.limit)
+        ):
+            raise KGPlatformError("Hops and seed must be at least 0, and a limit at least 1.")
+
+
+class Steps(NamedTuple):
+    """Edges, each beside the node from which it was taken. One may be taken from both its ends."""
+
+    table: pa.Table
+    origins: Integers
+    others: Integers
+    edges: Integers
+    demerits: tuple[NDArray[np.float64], NDArray[np.uint64]]
+    """The order in which a limit takes them: by relation score, then by lot."""
+    cut: Integers
+    """The nodes that had more edges than were taken, sorted."""
+
+
+class Expander:
+    def __init__(
+        self, graph: StoredGraph, reach: Reach, scores: Mapping[str, float] | None = None
+    ) -> None:
+        self._graph, self._scores = graph, scores
+        self._cap = min(reach.per_node or NO_CAP, reach.limit or NO_CAP)
+        lottery = np.random.default_rng(reach.seed).integers(1, 2**31 - 1, 3).tolist()
+        self._salt = lottery[0] * lottery[1]
+        self._parameters = reach.parameters(graph) | {
+            "cap": self._cap + 1,  # one more shows whether anything was cut
+            "scores": scores and dict(scores),
+            "lottery": None if self._cap == NO_CAP else lottery,
+            "outgoing": OUTGOING[reach.direction],
+        }
+
+    def expand(self, nodes: Integers, among: Integers | None = None) -> Steps:
+        """From distinct, sorted `nodes`; if `among` is given, only to those."""
+        rows = self._graph.read(
+            "retrieval/expand",
+            nodes=nodes.tolist(),
+            among=None if among is None else among.tolist(),
+            **self._parameters,
+        )
+        table, origins = edges.decode(rows), edges.numbers(rows, "origins")
+        heads, tails, numbers = (table[name].to_numpy() for name in ("head", "tail", "edge"))
+        demerits = -self._score(table["relation"]), pd.util.hash_array(numbers ^ self._salt)
+        kept = pairs.best(
+            np.searchsorted(nodes, origins), np.full(len(nodes), self._cap), *demerits
+        )
+        return Steps(
+            table,
+            origins[kept],
+            (heads + tails - origins)[kept],
+            numbers[kept],
+            (demerits[0][kept], demerits[1][kept]),
+            pairs.distinct(origins[~kept]),
+        )
+
+    def _score(self, relations: pa.ChunkedArray) -> NDArray[np.float64]:
+        if not self._scores:
+            return np.zeros(len(relations))
+        positions = pc.index_in(relations, pa.array(self._scores))
+        return np.asarray(pc.take(list(self._scores.values()), positions).fill_null(-np.inf), float)

@@ -1,0 +1,50 @@
+"""Which edges a retrieval sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kgplatform.errors import KGPlatformError
+from kgplatform.loaders import dates
+from kgplatform.store import catalogue, edges
+from kgplatform.store.graph import StoredGraph
+from kgplatform.store.names import listed, resolve_relation
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """By default, every fact, and no guess or held-out fact."""
+
+    relations: str | Sequence[str] = ()
+    """Only these relations."""
+    at: str | int | None = None
+    """Only what holds at some time in this year, month or day. An undated fact always holds."""
+    predicted: bool = False
+    held_out: bool = False
+
+    def parameters(self, graph: StoredGraph) -> dict[str, object]:
+        wanted = {"predicted": self.predicted, "test": self.held_out}
+        return {
+            "relations": relation_ids(graph, listed(self.relations)) if self.relations else None,
+            "also": [edges.TYPES[status] for status, is_wanted in wanted.items() if is_wanted],
+            "period": None if self.at is None else _period(str(self.at)),
+        }
+
+
+def relation_ids(graph: StoredGraph, texts: Sequence[str]) -> list[str]:
+    known = catalogue.relation_vocabulary(graph, (), recorded=True)
+    if not {*known.ids, *known.names}.issuperset(texts):  # one may have been added with Cypher
+        known = catalogue.relation_vocabulary(graph, {sort.relation for sort in edges.count(graph)})
+    return [known.ids[resolve_relation(known, text)] for text in texts]
+
+
+def _period(text: str) -> dict[str, object]:
+    try:
+        date = dates.parse(text)
+    except ValueError:
+        date = None
+    if date is None:
+        raise KGPlatformError(f"{text!r} is not a date. Write YYYY, YYYY-MM or YYYY-MM-DD.")
+    year, month = date.value // 10000 * 10000, date.value // 100 * 100
+    last = year + 1231 if date.value == year else month + 31 if date.value == month else date.value
+    # A fact that ended in 1995, on no known day, may hold on any day of that year.
+    return {"first": date.value, "last": last, "vague": [year, month]}
