@@ -46,7 +46,7 @@ class Calibration:
         return cls(totals / candidates, candidates, found, np.array([hidden]))
 
     def confidence(self, scores: Doubles, missing: float) -> Doubles:
-        """Rises with the score: bins that are out of order are pooled, and the rest interpolated."""
+        """Rises with the score: bins that are out of order are pooled, then interpolated."""
         if not len(self.score):
             return np.zeros(len(scores))
         rates = isotonic_regression(self.hits / (self.candidates + 1), weights=self.candidates).x

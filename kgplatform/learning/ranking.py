@@ -17,7 +17,7 @@ PROTOCOL = "filtered ranking against all entities, heads and tails, ties average
 CHUNK = 2**24  # scores held at once
 
 Scorer = Callable[[Tensor, Tensor], Tensor]
-"""Takes heads [batch] and steps [batch]. Scores every tail: [batch, num_nodes], higher is better."""
+"""Takes heads and steps, each [batch]. Scores every tail: [batch, num_nodes]; higher wins."""
 
 Ranks = NDArray[np.float64]
 

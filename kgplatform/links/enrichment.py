@@ -20,7 +20,6 @@ from kgplatform.progress import bar
 from kgplatform.store.snapshot import Integers, Snapshot
 
 POOL = 2048  # The embedding searches this many of a relation's tails, so cost is linear.
-WEAKEST_RULE = 0.03
 CROSS_FITS = 3
 KEPT = 0.1  # the share of unpromising candidates that is learned from
 
@@ -69,7 +68,7 @@ def gather(
 ) -> Evidence:
     """The evidence to enrich from. A rehearsal and the real thing must build it alike."""
     graph = build_graph(facts, snapshot.num_nodes, len(snapshot.relations))
-    return Evidence(graph, mine(graph, budget, WEAKEST_RULE) if with_rules else None, embedding)
+    return Evidence(graph, mine(graph, budget, strong=True) if with_rules else None, embedding)
 
 
 def single_valued(graph: Graph) -> Mask:
@@ -120,7 +119,7 @@ def scan(evidence: Evidence, relations: Sequence[int]) -> Iterator[Candidates]:
 
 
 def one_value_each(graph: Graph, edges: Integers) -> Mask:
-    """Of edges sorted best first, those that give no entity a second value where one is the rule."""
+    """Of edges sorted best first, those that give no single-valued relation a second value."""
     single = single_valued(graph)
     keep, filled = np.ones(len(edges), bool), set[tuple[int, int]]()
     for row, (head, step, tail) in enumerate(edges.tolist()):
@@ -148,7 +147,7 @@ class Judge:
         with_rules: bool,
         budget: Budget,
     ) -> Self | None:
-        """Scan each rehearsal, which hides `share` of `known`, and learn which candidates come true.
+        """Scan each rehearsal, which hides `share` of `known`, and learn what comes true.
 
         None if the budget ends before the first scan does.
         """

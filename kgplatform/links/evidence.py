@@ -153,7 +153,7 @@ class Evidence:
     def _favourites(
         self, embedding: Embedding, heads: Integers, steps: Integers, search: Search
     ) -> tuple[Integers, Floats]:
-        """Each query's best new tails, and the log-sum-exp of its scores: all, then the new ones."""
+        """Each query's best new tails, and the log-sum-exp of all its scores and of those."""
         graph = self.graph
         favourites = np.full((len(heads), search.width), -1)
         normalisers = np.zeros((len(heads), 2), np.float32)

@@ -29,7 +29,7 @@ class Explainer:
         self._trait_counts = cache(self._count_trait_rule)
 
     def reasons(self, heads: Integers, steps: Integers, tails: Integers) -> list[str]:
-        """A reason for each of `tails` [queries, any], row by row. Padding, -1, comes last in a row."""
+        """A reason for each of `tails` [queries, any], row by row. Rows are padded with -1."""
         query, column = np.nonzero(tails >= 0)
         no_rule = EMBEDDING_ONLY if self._evidence.embedding else FREQUENCY_ONLY
         if not self._evidence.rules:
@@ -146,4 +146,5 @@ class Explainer:
 
 
 def _reason(facts: str, rule: str, support: int, cases: int) -> str:
-    return f"Given {facts}. The rule {rule} holds in {support} of {cases} cases checked ({support / cases:.0%})."
+    record = f"{support} of {cases} cases checked ({support / cases:.0%})"
+    return f"Given {facts}. The rule {rule} holds in {record}."

@@ -40,7 +40,7 @@ class Negatives:
         count = min(count, num_nodes)
         degrees = facts[:, ::2].flatten().bincount(minlength=num_nodes).double()
         weights = degrees + degrees.mean()
-        # No chance may pass 1, so the heaviest entities are certain and the rest share what is left.
+        # No chance may pass 1, so the heaviest entities are certain and the others share the rest.
         heaviest = weights.sort(descending=True).values
         slots = torch.arange(count, device=facts.device)
         scales = (count - slots) / heaviest.flip(0).cumsum(0).flip(0)[:count]
@@ -57,7 +57,7 @@ class Negatives:
 
 
 class KnownAnswers:
-    """Tells which negatives are in truth answers, so that no fact is pushed down to lift another.
+    """Tells which negatives are in truth answers, so that facts do not compete as hard.
 
     It is a Bloom filter with one hash. That costs one look-up a pair and has a fixed shape; in
     exchange, about 3% of true negatives are spared too.

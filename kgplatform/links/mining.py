@@ -1,4 +1,4 @@
-"""Finding path rules: random walks between the ends of facts suggest bodies, and counts judge them."""
+"""Finding path rules: walks between the ends of facts suggest bodies, and counts judge them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +12,26 @@ from kgplatform.links.walks import LONGEST, Paths, follow, room_for_paths
 from kgplatform.store.snapshot import Integers
 
 WORK_PER_QUERY = 12_000  # path steps that all the rules of a relation may take, on average
-WORK_PER_RULE = 8_000  # path steps spent on measuring a rule
+WORK_PER_RULE = 6_000  # path steps spent on measuring a rule
 
 STARTS, TRIED, WORK, CASES, HITS, MASS, MASS_HIT = range(7)
 
 
-def mine(graph: Graph, budget: Budget, weakest: float = 0.0, seed: int = 0) -> Rules:
-    """Rules for every step. If time runs out, the remaining steps get single-step rules only."""
+def mine(graph: Graph, budget: Budget, *, strong: bool = False, seed: int = 0) -> Rules:
+    """Rules for every step. If time runs out, the remaining steps get single-step rules only.
+
+    Weak and long rules help to rank, but never make a guess likely: `strong` leaves them out.
+    """
     mean_degree = len(graph.tail) / max(np.count_nonzero(np.diff(graph.first_group)), 1)
-    longest = 3 if mean_degree > 12 else 4 if mean_degree > 7 else LONGEST
+    # A sparse graph has few short paths, but only a large one can tell long rules from luck.
+    longest = 3 if strong or mean_degree > 12 else 4
+    if not strong and mean_degree < 7 and len(graph.tail) > 2000 * graph.num_steps:
+        longest = LONGEST
     steps = np.flatnonzero(np.diff(graph.first_shuffled)).tolist()
 
     def work(step: int) -> Rules:
-        bodies = _suggest(graph, step, longest if budget.left else 1, seed)
-        return _measure(graph, step, bodies, weakest)
+        bodies = _suggest(graph, step, longest if budget.left else 1, strong, seed)
+        return _measure(graph, step, bodies, 0.03 if strong else 0.0)
 
     parts = [no_rules(), *in_threads(work, steps)]
     return Rules(*map(np.concatenate, zip(*parts, strict=True)))
@@ -38,7 +44,7 @@ def no_rules() -> Rules:
     )
 
 
-def _suggest(graph: Graph, step: int, longest: int, seed: int) -> Integers:
+def _suggest(graph: Graph, step: int, longest: int, strong: bool, seed: int) -> Integers:
     """The bodies that join the ends of the most facts of this step, sorted."""
     groups = graph.groups_of(step)
     owners, tails = graph.members(groups)
@@ -46,7 +52,7 @@ def _suggest(graph: Graph, step: int, longest: int, seed: int) -> Integers:
     base = graph.num_steps + 1
     longest = min(longest, int(62 / np.log2(base)))  # A body is counted as one integer.
     chosen = sample(pairs, max(int(30 * len(pairs) ** 0.5), 100) if longest > 3 else 300, seed)
-    found = _walk_between(graph, chosen, 100 * longest, longest, seed)
+    found = _walk_between(graph, chosen, 15 * longest**2, longest, seed)
     found.sort(axis=1)
     codes, counts = np.unique(found[np.diff(found, axis=1, prepend=0) > 0], return_counts=True)
     counts[codes == step + 1] = 0  # the fact itself
@@ -54,7 +60,7 @@ def _suggest(graph: Graph, step: int, longest: int, seed: int) -> Integers:
     bodies = np.pad(digits, [(0, 0), (0, LONGEST - longest)], constant_values=-1)
     # Short bodies are few and often the surest, so they need fewer sightings.
     best = np.argsort(-counts / (digits >= 0).sum(axis=1) ** 2, kind="stable")
-    most = int(np.clip(len(pairs) // 4, 100, 1500 if longest > 3 else 400))
+    most = int(np.clip(len(pairs) // 4, 100, 1500 if longest > 3 else 400)) // (3 if strong else 1)
     bodies = bodies[best[counts[best] >= 2][:most]]
     return bodies[np.lexsort(bodies.T[::-1])]
 

@@ -93,10 +93,10 @@ class Predictor:
         return figures
 
     def predict(self, queries: Integers, top: int = 10) -> pd.DataFrame:
-        """The best new answers to each (head, relation, tail) row, which has -1 at the end to find."""
+        """The best new answers to each (head, relation, tail) row with -1 at the end to find."""
         heads, steps = self._directed(queries)
         evidence, num_nodes = self._evidence, self.snapshot.num_nodes
-        # Facts go missing at random, as in a rehearsal, unless the graph's own split says otherwise.
+        # Facts go missing at random, as in a rehearsal, unless the graph's split shows how.
         ranker = replace(self._ranker(evidence), rehearsed=not len(self.snapshot.valid))
         ruled_out = self._graph(np.concatenate([self.snapshot.facts, self.snapshot.rejected]))
         top = max(min(top, num_nodes), 0)
@@ -169,7 +169,7 @@ class Predictor:
         """The rules in words, surest first: `support` of `cases` came true."""
         if not self._saved.rules:
             raise KGPlatformError(
-                f"This run of {self.run.model} has no rules. Train with --model links or --model rules."
+                f"This run has no rules. Train with --model links or --model rules."
             )
         return Explainer(self._evidence, self.snapshot).table()
 
@@ -198,7 +198,7 @@ class Predictor:
 
     @cached_property
     def _judge(self) -> Judge:
-        """The run's judge. If training had no time for one, it is fitted now and added to the run."""
+        """The run's judge. If training left none, one is fitted now and added to the run."""
         if judge := self._saved.judge():
             return judge
         log.info("Calibrating confidence. This is done once for a model.")

@@ -73,20 +73,20 @@ def fit_reranker(lessons: Sequence[Lesson], budget: Budget, seed: int) -> Trees 
         rows,
         lessons[0].names,
         softmax_loss(query, right, weight, prior),
-        int(np.clip(2 * np.sqrt(right.sum()), 60, 300)),
+        int(np.clip(2 * np.sqrt(right.sum()), 60, 320)),
         budget,
         seed=seed,
-        learning_rate=0.08,
-        num_leaves=int(np.clip(right.sum() // 400, 8, 48)),
+        learning_rate=0.1,
+        num_leaves=int(np.clip(right.sum() // 300, 8, 96)),
         min_data_in_leaf=50,
         min_sum_hessian_in_leaf=5,
-        lambda_l2=50,
+        lambda_l2=80,
         feature_fraction=0.3,
     )
 
 
 def softmax_loss(query: Integers, right: Mask, weight: Floats, prior: Floats) -> Objective:
-    """The cross-entropy of each right answer against its query's wrong ones, as in filtered ranking."""
+    """The cross-entropy of each right answer against only the wrong ones of its query."""
     asked, size, wrong_weight = query[right], query[-1] + 1, weight * ~right
 
     def derivatives(scores: Doubles) -> tuple[Doubles, Doubles]:

@@ -66,7 +66,7 @@ def fold(
 ) -> Integers:
     """The facts that the rehearsal of this number hides. No two rehearsals hide the same.
 
-    Unlike a test split it hides a fact regardless of its reverse, since that is how facts go missing.
+    Unlike a test split, it may hide a fact and leave its reverse: that is how facts go missing.
     """
     draws = Lottery(snapshot, seed).by_fact(facts)
     return facts[hideable(facts, draws // HIDDEN == number, seen)]

@@ -31,7 +31,6 @@ from kgplatform.store.snapshot import Integers, Snapshot
 
 MODELS = ("links", *SCORINGS, "rules")
 DEFAULT_BUDGET = 280.0
-ENOUGH_VALIDATION = 15_000  # facts; with fewer, the re-ranker learns from the rehearsals too
 MOST_LESSONS = 25_000  # facts from any one hold-out
 
 
@@ -234,19 +233,18 @@ class Job:
         gathering = budget.part(0.55)
         valid = sample(without(self.split.valid, self.held_back), MOST_LESSONS)
         taught = list(lessons(evidence, valid, self.seen, False, gathering))
-        if len(self.snapshot.valid) < ENOUGH_VALIDATION:
-            for rehearsal in rehearsals:
-                if not gathering.left:
-                    break
-                rest = without(self.split.train, rehearsal.hidden)
-                thinner = self._evidence(rest, rehearsal.embedding, True, gathering.part(0.5))
-                taught += lessons(
-                    thinner, sample(rehearsal.hidden, MOST_LESSONS), self.seen, True, gathering
-                )
+        for rehearsal in rehearsals:
+            if not gathering.left:
+                break
+            rest = without(self.split.train, rehearsal.hidden)
+            thinner = self._evidence(rest, rehearsal.embedding, True, gathering.part(0.5))
+            taught += lessons(
+                thinner, sample(rehearsal.hidden, MOST_LESSONS), self.seen, True, gathering
+            )
         return fit_reranker(taught, budget, self.seed)
 
     def _choose_ranker(self, evidence: Evidence, trees: Trees | None, budget: Budget) -> None:
-        """Use the combination, unless one of its parts does clearly better on the held-back facts."""
+        """Use the combination, unless a part does clearly better on the held-back facts."""
         facts = self.held_back if budget.left > 2 else sample(self.held_back, 150)
         names = [
             name

@@ -1,4 +1,4 @@
-"""ComplEx (Trouillon et al., 2016): Re <h, r, conj(t)>, with the N3 penalty (Lacroix et al., 2018)."""
+"""ComplEx (Trouillon et al., 2016): Re <h, r, conj(t)>, with N3 (Lacroix et al., 2018)."""
 
 from torch import Tensor
 

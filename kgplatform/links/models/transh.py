@@ -1,4 +1,4 @@
-"""TransH (Wang et al., 2014): -‖P(h) + r - P(t)‖, where P projects onto the relation's hyperplane."""
+"""TransH (Wang et al., 2014): -‖P(h) + r - P(t)‖, where P projects onto r's hyperplane."""
 
 import torch
 from torch import Tensor

@@ -1,0 +1,1 @@
+"""Graph neural networks. PyG takes seconds to import, so import these modules only to use them."""
