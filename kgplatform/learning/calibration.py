@@ -37,7 +37,9 @@ class Calibration:
         scores, hits, weights = scores[order], hits[order], weights[order]
         # Bins hold equally many hits, so they are narrowest at the top, where thresholds fall.
         per_bin = max(3 * np.sqrt(hits.sum()), 10)
-        bins = ((hits.cumsum() - hits) // per_bin).astype(int)
+        # Misses end bins too, or a long barren stretch would borrow its neighbour's hit rate.
+        misses = np.log2(1 + (weights * ~hits).cumsum() / per_bin)
+        bins = ((hits.cumsum() - hits) // per_bin + np.floor(misses)).astype(int)
         bins = bins[np.searchsorted(-scores, -scores)]  # Equal scores share a bin.
         sums = np.array(
             [np.bincount(bins, column) for column in (scores * weights, weights, hits)], float

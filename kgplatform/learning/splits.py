@@ -99,4 +99,4 @@ def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64's finaliser: each bit of the input flips about half of the output."""
     bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> 31)
+    return np.asarray(bits ^ (bits >> 31), np.uint64)

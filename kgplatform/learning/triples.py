@@ -15,16 +15,17 @@ Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 NO_TRIPLES: Integers = np.empty((0, 3), np.int64)
+_MIDDLE: Integers = np.array([0, 1, 0])
 
 
 def forwards(facts: Integers) -> Integers:
     """Facts as (head, step, tail) edges."""
-    return facts * np.array([1, 2, 1])
+    return facts << _MIDDLE
 
 
 def reverse(edges: Integers) -> Integers:
     """The same edges, followed from their other end."""
-    return edges[:, ::-1] ^ np.array([0, 1, 0])
+    return edges[:, ::-1] ^ _MIDDLE
 
 
 def both_ways(facts: Integers) -> Integers:
@@ -35,7 +36,7 @@ def both_ways(facts: Integers) -> Integers:
 
 def as_facts(edges: Integers) -> Integers:
     """The facts that edges of either direction state."""
-    return np.where(edges[:, 1:2] & 1, edges[:, ::-1], edges) >> np.array([0, 1, 0])
+    return np.asarray(np.where(edges[:, 1:2] & 1, edges[:, ::-1], edges) >> _MIDDLE)
 
 
 def among(rows: Integers, others: Integers) -> Mask:

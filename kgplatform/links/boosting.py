@@ -42,7 +42,13 @@ class Trees:
             "verbose": -1,
         }
         booster = lightgbm.Booster(
-            settings, lightgbm.Dataset(rows, feature_name=names, params=settings)
+            settings,
+            lightgbm.Dataset(
+                rows,
+                feature_name=names,
+                categorical_feature=[name for name in names if name == "relation"],
+                params=settings,
+            ),
         )
         with bar("Boosting", rounds, " trees") as shown:
             for _ in range(rounds):

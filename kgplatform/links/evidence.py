@@ -144,7 +144,7 @@ class Evidence:
         return named | _named(neighbours.FEATURES, neighbours.closeness(graph, edges))
 
     def _by_traits(self, edges: Integers) -> Features:
-        features = {}
+        features: Features = {}
         for end, way in [("head", edges), ("tail", reverse(edges))]:
             names = tuple(f"{end}_{name}" for name in traits.FEATURES)
             features |= _named(names, traits.weigh_traits(self.graph, self.traits, way))

@@ -27,10 +27,10 @@ from kgplatform.learning.runs import Run
 from kgplatform.learning.triples import NO_TRIPLES, among, as_facts, sample, union, without
 from kgplatform.links import enrichment
 from kgplatform.links.embedding import Embedding
-from kgplatform.links.enrichment import Judge
 from kgplatform.links.evidence import Evidence
 from kgplatform.links.explanations import Explainer
 from kgplatform.links.graph import Graph, build_graph
+from kgplatform.links.judge import Judge
 from kgplatform.links.learner import Recipe
 from kgplatform.links.recipes import count_rehearsals
 from kgplatform.links.reranker import Ranker
@@ -143,7 +143,7 @@ class Predictor:
             evidence,
             range(len(snapshot.relations)) if relations is None else sorted(set(relations)),
         ):
-            chances = judge.confidence(found, missing)
+            chances = judge.confidence(found, snapshot, missing)
             keep = (
                 (chances >= min_confidence)
                 & (chances > 0)
@@ -169,7 +169,7 @@ class Predictor:
         """The rules in words, surest first: `support` of `cases` came true."""
         if not self._saved.rules:
             raise KGPlatformError(
-                f"This run has no rules. Train with --model links or --model rules."
+                "This run has no rules. Train with --model links or --model rules."
             )
         return Explainer(self._evidence, self.snapshot).table()
 

@@ -6,8 +6,7 @@ import numpy as np
 import torch
 
 from kgplatform.links.learner import Recipe
-from kgplatform.links.models import Scoring
-from kgplatform.links.models.base import Distance
+from kgplatform.links.models.base import Distance, Scoring
 from kgplatform.store.snapshot import Integers
 
 FACTS_SHOWN = 2_000_000  # in all epochs together: under a minute on two cores

@@ -97,7 +97,7 @@ def softmax_loss(query: Integers, right: Mask, weight: Floats, prior: Floats) ->
         second = first - wrong**2 * np.bincount(asked, total**-2.0, size)[query]
         chance = mass[right] / total
         first[right], second[right] = chance - 1, chance * (1 - chance)
-        return first, second + 1e-6
+        return np.asarray(first), second + 1e-6
 
     return derivatives
 
@@ -169,4 +169,4 @@ class Ranker:
 
 def _prior(found: Candidates) -> Floats:
     """The trees start from the embedding's opinion, softened, and learn what to add to it."""
-    return np.maximum(found.features["new_chance"], -8) / 2
+    return np.asarray(found.features["new_chance"].clip(min=-8) / 2)

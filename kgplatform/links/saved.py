@@ -9,7 +9,7 @@ from kgplatform.learning.runs import Arrays, Run, pack, unpack
 from kgplatform.learning.splits import Split
 from kgplatform.links.boosting import Trees
 from kgplatform.links.embedding import Embedding
-from kgplatform.links.enrichment import Judge
+from kgplatform.links.judge import Judge
 from kgplatform.links.models import SCORINGS
 from kgplatform.links.rules import Rules
 from kgplatform.store.snapshot import Integers, Snapshot

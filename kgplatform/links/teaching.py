@@ -16,7 +16,7 @@ from kgplatform.learning.splits import Lottery, hideable
 from kgplatform.learning.triples import NO_TRIPLES
 from kgplatform.links.embedding import Embedding
 from kgplatform.links.learner import EmbeddingLearner, Recipe
-from kgplatform.links.models import Scoring
+from kgplatform.links.models.base import Scoring
 from kgplatform.store.snapshot import Integers, Snapshot
 
 HIDDEN = 0.1  # the share of the facts that a rehearsal hides

@@ -17,9 +17,9 @@ from kgplatform.learning.splits import split
 from kgplatform.learning.triples import NO_TRIPLES, among, sample, union, without
 from kgplatform.links.boosting import Trees
 from kgplatform.links.embedding import Embedding
-from kgplatform.links.enrichment import Judge
 from kgplatform.links.evidence import Evidence
 from kgplatform.links.graph import build_graph
+from kgplatform.links.judge import Judge
 from kgplatform.links.mining import mine
 from kgplatform.links.models import SCORINGS
 from kgplatform.links.recipes import choose_recipe, count_rehearsals
