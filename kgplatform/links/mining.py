@@ -8,7 +8,7 @@ from kgplatform.learning.triples import sample
 from kgplatform.links.graph import Graph, find_group
 from kgplatform.links.kernels import in_threads, kernel
 from kgplatform.links.rules import Rules, lengths, smoothed
-from kgplatform.links.walks import LONGEST, Paths, follow, room_for_paths
+from kgplatform.links.walks import LONGEST, MOST_PATHS, Paths, follow, room_for_paths
 from kgplatform.store.snapshot import Integers
 
 WORK_PER_QUERY = 12_000  # path steps that all the rules of a relation may take, on average
@@ -109,7 +109,8 @@ def _walk_between(graph: Graph, pairs: Integers, walks: int, longest: int, seed:
             continue
         count = 0
         for group in range(first_group[tail], first_group[tail + 1]):
-            for edge in range(first_edge[group], first_edge[group + 1]):
+            stride = 1 + (first_edge[group + 1] - first_edge[group]) // MOST_PATHS  # at a hub
+            for edge in range(first_edge[group], first_edge[group + 1], stride):
                 ways[tails[edge]] += 1
                 if np.random.random() * ways[tails[edge]] < 1:  # one of parallel edges, fairly
                     last_step[tails[edge]] = (graph.step[group] ^ 1) + 1
@@ -138,8 +139,10 @@ def _walk_between(graph: Graph, pairs: Integers, walks: int, longest: int, seed:
                 if ways[node] and count < walks:
                     found[pair, count] = body + last_step[node] * place
                     count += 1
-        for edge in range(first_edge[first_group[tail]], first_edge[first_group[tail + 1]]):
-            ways[tails[edge]] = 0
+        for group in range(first_group[tail], first_group[tail + 1]):
+            stride = 1 + (first_edge[group + 1] - first_edge[group]) // MOST_PATHS
+            for edge in range(first_edge[group], first_edge[group + 1], stride):
+                ways[tails[edge]] = 0
     return found
 
 

@@ -18,11 +18,11 @@ def choose_recipe(scoring: Scoring, facts: Integers, device: torch.device) -> Re
     if mean_degree < 8:  # An entity has few facts, and is easily learned by heart.
         most_epochs, penalty, leniency = 10, 0.1, 3.0
     elif mean_degree > num_nodes / 200:  # Known answers crowd the negatives, and restrain them.
-        most_epochs, penalty, leniency = 15, 0.02, 1.0
+        most_epochs, penalty, leniency = 18, 0.02, 1.0
     else:
         most_epochs, penalty, leniency = 20, 0.06, 3.0
     recipe = Recipe(
-        dim=256 if mean_degree >= 8 and len(facts) > 100_000 else 128,
+        dim=256 if mean_degree >= 8 and len(facts) > 20_000 else 128,
         epochs=round(float(np.clip(FACTS_SHOWN / len(facts), 3, most_epochs)), 1),
         batch_size=int(np.clip(len(facts) // 8, 32, 512)),
         negatives=256,

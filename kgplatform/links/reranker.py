@@ -60,7 +60,9 @@ def lessons(
         )
 
 
-def fit_reranker(lessons: Sequence[Lesson], budget: Budget, seed: int) -> Trees | None:
+def fit_reranker(
+    lessons: Sequence[Lesson], rehearsals: int, budget: Budget, seed: int
+) -> Trees | None:
     """None if no hidden fact was among its query's candidates."""
     rows, right, weight, prior = (
         np.concatenate([getattr(lesson, name) for lesson in lessons] or [[]])
@@ -69,15 +71,17 @@ def fit_reranker(lessons: Sequence[Lesson], budget: Budget, seed: int) -> Trees 
     if not right.any():
         return None
     query = np.concatenate([np.diff(lesson.query, prepend=-1) > 0 for lesson in lessons]).cumsum()
+    # Rehearsals ask much the same queries, so more of them do not call for more trees.
+    answers = right.sum() / rehearsals
     return Trees.fit(
         rows,
         lessons[0].names,
         softmax_loss(query, right, weight, prior),
-        int(np.clip(2 * np.sqrt(right.sum()), 60, 320)),
+        int(np.clip(1.8 * np.sqrt(answers), 60, 320)),
         budget,
         seed=seed,
         learning_rate=0.1,
-        num_leaves=int(np.clip(right.sum() // 300, 8, 96)),
+        num_leaves=int(np.clip(answers // 120, 8, 96)),
         min_data_in_leaf=50,
         min_sum_hessian_in_leaf=5,
         lambda_l2=80,

@@ -20,7 +20,7 @@ from kgplatform.links.models.base import Scoring
 from kgplatform.store.snapshot import Integers, Snapshot
 
 HIDDEN = 0.1  # the share of the facts that a rehearsal hides
-CONTINUED = 0.4  # the share of the epochs that an embedding gets when it starts from another
+CONTINUED = 0.7  # the share of the epochs that an embedding gets when it starts from another
 
 
 @dataclass(frozen=True, eq=False)

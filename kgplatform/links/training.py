@@ -31,6 +31,7 @@ from kgplatform.store.snapshot import Integers, Snapshot
 
 MODELS = ("links", *SCORINGS, "rules")
 DEFAULT_BUDGET = 280.0
+ENOUGH_VALIDATION = 15_000  # facts; with fewer, the re-ranker learns from the rehearsals too
 MOST_LESSONS = 25_000  # facts from any one hold-out
 
 
@@ -232,16 +233,18 @@ class Job:
         log.info("Fitting the re-ranker.")
         gathering = budget.part(0.55)
         valid = sample(without(self.split.valid, self.held_back), MOST_LESSONS)
-        taught = list(lessons(evidence, valid, self.seen, False, gathering))
+        # Held-back facts must pass for wrong answers here, as test facts and missing ones do.
+        known = without(self.seen, self.held_back)
+        taught = list(lessons(evidence, valid, known, False, gathering))
         for rehearsal in rehearsals:
-            if not gathering.left:
+            if not gathering.left or len(valid) >= ENOUGH_VALIDATION:
                 break
             rest = without(self.split.train, rehearsal.hidden)
             thinner = self._evidence(rest, rehearsal.embedding, True, gathering.part(0.5))
             taught += lessons(
-                thinner, sample(rehearsal.hidden, MOST_LESSONS), self.seen, True, gathering
+                thinner, sample(rehearsal.hidden, MOST_LESSONS), known, True, gathering
             )
-        return fit_reranker(taught, budget, self.seed)
+        return fit_reranker(taught, len(rehearsals), budget, self.seed)
 
     def _choose_ranker(self, evidence: Evidence, trees: Trees | None, budget: Budget) -> None:
         """Use the combination, unless a part does clearly better on the held-back facts."""
