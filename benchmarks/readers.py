@@ -6,15 +6,15 @@ import random
 import re
 import tarfile
 import tempfile
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import pyoxigraph
 
+from benchmarks.common import seconds
 from kgplatform.errors import KGPlatformError
 from kgplatform.loaders.formats import FORMATS, turtle
 from kgplatform.loaders.ledger import Ledger
@@ -41,9 +41,9 @@ def wikidata_json(data: Path, megabytes: int = 400) -> dict[str, float]:
         with path.open("wb") as file:
             for copy in range(1, megabytes * 10**6 // len(entities) + 2):
                 file.write(re.sub(rb'"id":"([QP]\d+)"', rb'"id":"\g<1>%04d"' % copy, entities))
-        ours = path.stat().st_size / _seconds(lambda: _stage(path))
+        ours = path.stat().st_size / seconds(lambda: _stage(path))
     lines = entities.splitlines()
-    standard = len(entities) / _seconds(lambda: _drain(json.loads(line[:-1]) for line in lines))
+    standard = len(entities) / seconds(lambda: _drain(json.loads(line[:-1]) for line in lines))
     return {"kgplatform_mb_per_s": ours / 1e6, "json_mb_per_s": standard / 1e6}
 
 
@@ -61,9 +61,9 @@ def ntriples(data: Path, lines: int = 2_000_000, peer_lines: int = 100_000) -> d
         path = Path(folder, "truthy.nt")
         with path.open("w", encoding="utf-8") as file:
             file.writelines(copies)
-        ours = len(copies) * per_copy / _seconds(lambda: _stage(path))
-    oxigraph = _seconds(lambda: _drain(pyoxigraph.parse(text, pyoxigraph.RdfFormat.N_TRIPLES)))
-    usual = _seconds(lambda: rdflib.Graph().parse(data=text, format="nt"))
+        ours = len(copies) * per_copy / seconds(lambda: _stage(path))
+    oxigraph = seconds(lambda: _drain(pyoxigraph.parse(text, pyoxigraph.RdfFormat.N_TRIPLES)))
+    usual = seconds(lambda: rdflib.Graph().parse(data=text, format="nt"))
     return {
         "kgplatform_lines_per_s": ours,
         "pyoxigraph_lines_per_s": count / oxigraph,
@@ -136,9 +136,3 @@ def _stage(path: Path) -> None:
 def _drain(items: Iterable[object]) -> None:
     for _ in items:
         pass
-
-
-def _seconds(job: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start

@@ -4,5 +4,5 @@
 MATCH (:Entity)-[edge]->(:Entity)
 RETURN type(edge) AS type,
        CASE WHEN edge:PREDICTED|REJECTED|HELD_OUT
-            THEN [edge.relation, edge.split, edge.negative] END AS marks,
+            THEN edge {.relation, .split, .negative} END AS marks,
        count(*) AS edges

@@ -8,6 +8,6 @@ UNWIND $heads AS number
 MATCH (head)-[edge]->(tail) WHERE id(head) = number
 RETURN type(edge) AS type,
        CASE WHEN edge:PREDICTED|REJECTED|HELD_OUT
-            THEN [edge.relation, edge.split, edge.negative] END AS marks,
+            THEN edge {.relation, .split, .negative} END AS marks,
        collect(number) AS heads,
        collect(id(tail)) AS tails

@@ -1,16 +1,17 @@
-// The keys, names and types of those nodes that have a label.
+// The keys, names and types of those nodes that have a label and its key.
 //
 // $nodes   node numbers
-// $label   the label
-// $key     the property that identifies its nodes
 // $whole   whether to return all properties too
-// Returns  columns of equal length: nodes, keys, names, types, and properties if asked
+// Returns  columns: nodes; ids, as the keys spell them; names; types, a list or false; and
+//          properties if asked
+//
+// CASE hides the label from the planner, which would scan it while the graph is tiny.
 UNWIND $nodes AS number
 MATCH (node) WHERE id(node) = number
-WITH number, node, toStringOrNull(node[$key]) AS key
-WHERE key IS NOT NULL AND $label IN labels(node)
+WITH number, node, CASE WHEN node:Entity THEN toStringOrNull(node.KEY) END AS key
+WHERE key IS NOT NULL
 RETURN collect(number) AS nodes,
-       collect(key) AS keys,
+       collect(key) AS ids,
        collect(coalesce(toStringOrNull(node.name), key)) AS names,
-       collect([] + coalesce(node.types, [])) AS types,
+       collect(coalesce(CASE WHEN node.types IS NOT NULL THEN [] + node.types END, false)) AS types,
        collect(CASE WHEN $whole THEN properties(node) END) AS properties

@@ -119,7 +119,7 @@ class ContentsMethods(Handle):
         counts: Counter[tuple[str, str]] = Counter()
         for sort, count in edges.count(graph).items():
             counts[sort.relation, COUNTED_AS.get(sort.status, sort.status)] += count
-        relations = catalogue.relations(graph, sorted({relation for relation, _ in counts}))
+        relations = map(graph.relation, sorted({relation for relation, _ in counts}))
         table = pd.DataFrame(
             [(id, name, *(counts[id, column] for column in COUNTS)) for id, name, _ in relations],
             columns=["relation", "name", *COUNTS],

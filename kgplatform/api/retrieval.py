@@ -18,7 +18,7 @@ from kgplatform.retrieval.loader import Loader
 from kgplatform.retrieval.paths import Paths, shortest
 from kgplatform.retrieval.subgraph import Subgraph
 from kgplatform.retrieval.view import View, relation_ids
-from kgplatform.store import catalogue, documents, entities
+from kgplatform.store import documents, entities
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.names import listed
 from kgplatform.store.snapshot import Integers
@@ -137,7 +137,8 @@ class RetrievalMethods(Handle):
         self, question: str, encoder: str = text.DEFAULT_ENCODER
     ) -> dict[str, float]:
         """How like the question each relation's name is, from -1 to 1."""
-        relations = catalogue.relation_vocabulary(self._open(), (), recorded=True)
+        graph = self._open()
+        relations = graph.vocabulary(graph.recorded)
         vectors = text.encode([question, *map(text.words, relations.names)], encoder)
         return dict(zip(relations.ids, (vectors[1:] @ vectors[0]).tolist(), strict=True))
 

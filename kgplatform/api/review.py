@@ -74,7 +74,7 @@ class ReviewMethods:
             table = _describe(graph, run, found)
             chosen = (table["status"] == "predicted") & (table["confidence"] >= min_confidence)
             if relations:
-                known = catalogue.relation_vocabulary(graph, table["relation"], recorded=True)
+                known = graph.vocabulary([*graph.recorded, *table["relation"]])
                 ids = [known.ids[resolve_relation(known, text)] for text in listed(relations)]
                 chosen &= table["relation"].isin(ids)
             good = chosen
@@ -131,7 +131,7 @@ def _describe(graph: StoredGraph, run: str, found: pa.Table) -> pd.DataFrame:
     heads, tails = found["head"].to_pylist(), found["tail"].to_pylist()
     directory = entities.describe(graph, list({*heads, *tails}))
     types = found["relation"].to_pylist()
-    relations = catalogue.relation_vocabulary(graph, set(types))
+    relations = graph.vocabulary(set(types))
     numbers = [relations.numbers[type] for type in types]
     table = named_triples(
         directory.vocabulary,

@@ -11,14 +11,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kgplatform.errors import KGPlatformError
-from kgplatform.retrieval import pairs
 from kgplatform.retrieval.view import View
 from kgplatform.store import edges
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.snapshot import Integers
 
-OUTGOING = {"both": None, "out": True, "in": False}
-NO_CAP = 2**62
+NO_CAP = 2**31 - 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +34,7 @@ class Reach(View):
     """Decides which facts a limit keeps."""
 
     def __post_init__(self) -> None:
-        if self.direction not in OUTGOING:
+        if self.direction not in ("both", "out", "in"):
             raise KGPlatformError(f"A direction is both, out or in, not {self.direction!r}.")
         if min(self.hops, self.seed) < 0 or any(
             n is not None and n < 1 for n in (self.per_node, self.limit)
@@ -66,34 +64,26 @@ class Expander:
         lottery = np.random.default_rng(reach.seed).integers(1, 2**31 - 1, 3).tolist()
         self._salt = lottery[0] * lottery[1]
         self._parameters = reach.parameters(graph) | {
-            "cap": self._cap + 1,  # one more shows whether anything was cut
-            "scores": scores and dict(scores),
-            "lottery": None if self._cap == NO_CAP else lottery,
-            "outgoing": OUTGOING[reach.direction],
+            "cap": self._cap,
+            "scores": dict(scores) if scores else None,
+            "lottery": lottery,
         }
+        self._only = self._parameters.pop("only")
+        if reach.direction != "both":
+            self._only["outgoing"] = reach.direction == "out"
 
     def expand(self, nodes: Integers, among: Integers | None = None) -> Steps:
-        """From distinct, sorted `nodes`; if `among` is given, only to those."""
-        rows = self._graph.read(
-            "retrieval/expand",
-            nodes=nodes.tolist(),
-            among=None if among is None else among.tolist(),
-            **self._parameters,
+        """From distinct `nodes`; if `among` is given, only to those."""
+        only = self._only | ({} if among is None else {"among": among.tolist()})
+        [row] = self._graph.read(
+            "retrieval/expand", nodes=nodes.tolist(), only=only or None, **self._parameters
         )
-        table, origins = edges.decode(rows), edges.numbers(rows, "origins")
+        table, sizes = edges.decode_groups(row)
+        origins = np.repeat(np.array(row["origins"], np.int64), sizes)
         heads, tails, numbers = (table[name].to_numpy() for name in ("head", "tail", "edge"))
         demerits = -self._score(table["relation"]), pd.util.hash_array(numbers ^ self._salt)
-        kept = pairs.best(
-            np.searchsorted(nodes, origins), np.full(len(nodes), self._cap), *demerits
-        )
-        return Steps(
-            table,
-            origins[kept],
-            (heads + tails - origins)[kept],
-            numbers[kept],
-            (demerits[0][kept], demerits[1][kept]),
-            pairs.distinct(origins[~kept]),
-        )
+        cut = np.sort(np.array(row["cut"], np.int64))
+        return Steps(table, origins, heads + tails - origins, numbers, demerits, cut)
 
     def _score(self, relations: pa.ChunkedArray) -> NDArray[np.float64]:
         if not self._scores:

@@ -11,7 +11,7 @@ from kgplatform.errors import KGPlatformError
 from kgplatform.prefetch import prefetch
 from kgplatform.retrieval.expansion import Reach
 from kgplatform.retrieval.neighbourhoods import k_hop
-from kgplatform.store import catalogue, edges, entities
+from kgplatform.store import edges, entities
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.snapshot import Integers
 
@@ -39,9 +39,7 @@ class Loader:
             raise KGPlatformError("batch_size must be at least 1.")
         directory = entities.directory(graph)
         self.entities = directory.vocabulary
-        self.relations = catalogue.relation_vocabulary(
-            graph, {sort.relation for sort in edges.count(graph)}
-        )
+        self.relations = graph.vocabulary({sort.relation for sort in edges.count(graph)})
         self._seeds = np.array(directory.nodes, np.int64) if seeds is None else seeds
         self._graph, self._reach = graph, reach
         self._batch_size, self._shuffle = batch_size, shuffle

@@ -73,7 +73,7 @@ def _spread(
 ) -> Found:
     expander = Expander(graph, reach, scores)
     frontier = reached = pairs.of_sets(seeds)
-    taken, tables = reached[:0], [edges.decode([])]
+    taken, tables = reached[:0], [edges.NONE]
     room, truncated = np.full(len(seeds), reach.limit or NO_CAP), np.zeros(len(seeds), bool)
     for hops_left in range(reach.hops, 0, -1):
         frontier = frontier[((room > 0) | ~truncated)[pairs.unpack(frontier)[0]]]

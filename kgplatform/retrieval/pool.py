@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from kgplatform.errors import KGPlatformError
-from kgplatform.store import catalogue, entities
+from kgplatform.store import entities
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.names import named_triples
 from kgplatform.store.snapshot import Integers, Vocabulary
@@ -40,7 +40,7 @@ class Pool:
         table = table.filter(numbers.isin(wanted) & ~numbers.duplicated())
         types = table["relation"].combine_chunks().dictionary_encode()
         used = types.dictionary.to_pylist()
-        relations = catalogue.relation_vocabulary(graph, used, recorded=True)
+        relations = graph.vocabulary([*graph.recorded, *used])
         columns = (
             directory.positions(table["head"].to_numpy()),
             np.array([relations.numbers[id] for id in used], np.int64)[types.indices.to_numpy()],

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from kgplatform.errors import KGPlatformError
 from kgplatform.loaders import dates
-from kgplatform.store import catalogue, edges
+from kgplatform.store import edges
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.names import listed, resolve_relation
 
@@ -21,19 +22,20 @@ class View:
     predicted: bool = False
     held_out: bool = False
 
-    def parameters(self, graph: StoredGraph) -> dict[str, object]:
+    def parameters(self, graph: StoredGraph) -> dict[str, Any]:
         wanted = {"predicted": self.predicted, "test": self.held_out}
-        return {
-            "relations": relation_ids(graph, listed(self.relations)) if self.relations else None,
-            "also": [edges.TYPES[status] for status, is_wanted in wanted.items() if is_wanted],
-            "period": None if self.at is None else _period(str(self.at)),
-        }
+        only: dict[str, object] = {}
+        if self.relations:
+            only["relations"] = relation_ids(graph, listed(self.relations))
+        if self.at is not None:
+            only["period"] = _period(str(self.at))
+        return {"also": [edges.TYPES[status] for status in wanted if wanted[status]], "only": only}
 
 
 def relation_ids(graph: StoredGraph, texts: Sequence[str]) -> list[str]:
-    known = catalogue.relation_vocabulary(graph, (), recorded=True)
+    known = graph.vocabulary(graph.recorded)
     if not {*known.ids, *known.names}.issuperset(texts):  # one may have been added with Cypher
-        known = catalogue.relation_vocabulary(graph, {sort.relation for sort in edges.count(graph)})
+        known = graph.vocabulary({sort.relation for sort in edges.count(graph)})
     return [known.ids[resolve_relation(known, text)] for text in texts]
 
 

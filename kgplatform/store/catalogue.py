@@ -11,7 +11,6 @@ from kgplatform.errors import KGPlatformError
 from kgplatform.loaders.contents import Relation
 from kgplatform.store.connection import Connection
 from kgplatform.store.graph import Kind, StoredGraph, lock
-from kgplatform.store.snapshot import Vocabulary
 
 UNIQUE_KEYS = [
     Kind("KgplatformLock", "graph"),
@@ -32,7 +31,7 @@ def check_name(name: str) -> None:
 
 def graphs(connection: Connection, name: str | None = None) -> list[StoredGraph]:
     rows = connection.read(cypher.load("catalogue/graphs"), name=name)
-    return [StoredGraph.from_entry(connection, row["entry"]) for row in rows]
+    return [StoredGraph.from_entry(connection, *row) for row in rows]
 
 
 def open_graph(connection: Connection, name: str) -> StoredGraph:
@@ -104,22 +103,6 @@ def schema_command(command: str, owner: str, kind: Kind) -> str:
 def index_name(owner: str, kind: Kind) -> str:
     digest = hashlib.sha256(repr((kind.label, kind.key)).encode()).hexdigest()[:8]
     return f"kgplatform_{owner}_{digest}"
-
-
-def relations(graph: StoredGraph, ids: Iterable[str], *, recorded: bool = False) -> list[Relation]:
-    """Relations with their names, ordered by id; if asked, all that are `recorded` too."""
-    [columns] = graph.read("catalogue/relations", graph=graph.name)
-    known = {row[0]: Relation(*row) for row in columns["relations"]}
-    return [
-        known.get(id) or Relation(id, id) for id in sorted({*ids, *(known if recorded else ())})
-    ]
-
-
-def relation_vocabulary(
-    graph: StoredGraph, ids: Iterable[str], *, recorded: bool = False
-) -> Vocabulary:
-    found = relations(graph, ids, recorded=recorded)
-    return Vocabulary([r.id for r in found], [r.name or r.id for r in found])
 
 
 def name_relations(graph: StoredGraph, relations: Iterable[Relation]) -> None:

@@ -5,11 +5,12 @@ A table here has the columns of `contents.EDGES`, except that `head` and `tail` 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import chain
+from operator import iconcat
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,7 +19,6 @@ from kgplatform.loaders.contents import EDGES
 from kgplatform.store.connection import Row, Transaction
 from kgplatform.store.entities import chunks
 from kgplatform.store.graph import StoredGraph
-from kgplatform.store.snapshot import Integers
 
 TYPES = {"predicted": "PREDICTED", "rejected": "REJECTED", "valid": "HELD_OUT", "test": "HELD_OUT"}
 """The relationship type of each status but `fact`."""
@@ -26,6 +26,7 @@ RESERVED = frozenset(TYPES.values())
 GUESSES = ("predicted", "rejected")
 
 SCHEMA = EDGES.set(1, pa.field("relation", pa.string())).append(pa.field("edge", pa.int64()))
+NONE = SCHEMA.empty_table()
 PROPERTIES = EDGES.names[EDGES.names.index("start") :]
 ACCEPTED = {pa.int64(): (int,), pa.float64(): (int, float), pa.string(): (str,)}
 
@@ -41,13 +42,14 @@ class Sort(NamedTuple):
     negative: bool = False
 
     @classmethod
-    def of(cls, row: Row) -> "Sort":
-        relation, split, negative = row["marks"] or (None, None, None)
-        if not isinstance(relation, str):  # an attached graph may have a REJECTED of its own
-            return cls(row["type"])
-        if row["type"] == "HELD_OUT":
-            return cls(relation, str(split), bool(negative))
-        return cls(relation, row["type"].lower())
+    def of(cls, type: str, properties: Mapping[str, Any] | None) -> "Sort":
+        relation = properties and properties.get("relation")
+        # An attached graph may have a REJECTED of its own, which has no `relation`.
+        if not (properties and type in RESERVED and isinstance(relation, str)):
+            return cls(type)
+        if type == "HELD_OUT":
+            return cls(relation, properties["split"], bool(properties.get("negative")))
+        return cls(relation, type.lower())
 
 
 def table(size: int, **columns: Any) -> pa.Table:
@@ -76,7 +78,7 @@ def head_chunks(graph: StoredGraph, heads: Sequence[int]) -> Iterator[Sequence[i
 def count(graph: StoredGraph) -> Counter[Sort]:
     counts: Counter[Sort] = Counter()
     for row in graph.read("edges/count"):
-        counts[Sort.of(row)] += row["edges"]
+        counts[Sort.of(row["type"], row["marks"])] += row["edges"]
     return counts
 
 
@@ -85,30 +87,39 @@ def read_chunks(
 ) -> Iterator[pa.Table]:
     """The edges that leave `heads`: all, or those of one run. A tail may be outside the graph."""
     for chunk in head_chunks(graph, heads):
-        yield decode(graph.read("edges/read", heads=chunk, run=run))
+        yield decode(*graph.read("edges/read", heads=chunk, run=run)[0])
 
 
 def read(graph: StoredGraph, heads: Sequence[int], run: str | None = None) -> pa.Table:
-    return pa.concat_tables([decode([]), *read_chunks(graph, heads, run)])
+    return pa.concat_tables([NONE, *read_chunks(graph, heads, run)])
 
 
-def decode(rows: list[Row]) -> pa.Table:
-    """A table from a row of columns for each sort of edge."""
-    columns: dict[str, Any] = {name: numbers(rows, f"{name}s") for name in ("head", "tail", "edge")}
-    sorts = np.repeat(np.arange(len(rows)), [len(row["edges"]) for row in rows])
-    for name, values in zip(Sort._fields, zip(*map(Sort.of, rows), strict=True), strict=False):
-        columns[name] = pa.array(values).take(sorts)
-    properties = list(chain.from_iterable(row["properties"] for row in rows))
+def decode(
+    heads: list[int],
+    types: list[str],
+    tails: list[int],
+    edges: list[int],
+    properties: list[dict[str, Any]],
+) -> pa.Table:
+    """A table from the columns that a query returns."""
+    columns: dict[str, Any] = Sort("")._asdict() | {"relation": types}
+    if not RESERVED.isdisjoint(types):
+        columns = dict(
+            zip(Sort._fields, zip(*map(Sort.of, types, properties), strict=True), strict=True)
+        )
     for name in set(chain.from_iterable(filter(None, properties))).intersection(PROPERTIES):
         # An attached graph's own `start` or `weight` may be of any type.
         accepted = ACCEPTED[SCHEMA.field(name).type]
         found = (edge.get(name) for edge in properties)
-        columns[name] = pa.array(value if type(value) in accepted else None for value in found)
-    return table(len(sorts), **columns)
+        columns[name] = [value if type(value) in accepted else None for value in found]
+    return table(len(edges), head=heads, tail=tails, edge=edges, **columns)
 
 
-def numbers(rows: list[Row], column: str) -> Integers:
-    return np.fromiter(chain.from_iterable(row[column] for row in rows), np.int64)
+def decode_groups(row: Row) -> tuple[pa.Table, list[int]]:
+    """One table from columns that come as a list for each group, and the groups' sizes."""
+    names = ("heads", "types", "tails", "edges", "properties")
+    columns: list[list[Any]] = [reduce(iconcat, row[name], []) for name in names]
+    return decode(*columns), list(map(len, row["edges"]))
 
 
 def encode(edges: pa.Table) -> dict[str, list[Any]]:

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from kgplatform import cypher
 from kgplatform.errors import KGPlatformError
 from kgplatform.progress import log
 from kgplatform.store.graph import StoredGraph
@@ -28,7 +27,7 @@ class Directory:
     nodes: list[int] = field(default_factory=list)
     ids: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
-    types: list[list[Any]] = field(default_factory=list)
+    types: list[list[Any] | Literal[False]] = field(default_factory=list)
     properties: list[dict[str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -69,18 +68,12 @@ def describe(graph: StoredGraph, nodes: Sequence[int], *, whole: bool = False) -
     columns: dict[str, list[Any]] = defaultdict(list)
     for chunk in chunks(nodes):
         for kind in graph.kinds:
-            [row] = graph.connection.read(
-                cypher.load("entities/describe"),
-                nodes=chunk,
-                label=kind.label,
-                key=kind.key,
-                whole=whole,
-            )
+            [row] = graph.connection.read(kind.query("entities/describe"), nodes=chunk, whole=whole)
             found = dict(row)
-            found["ids"] = [kind.prefix + key for key in found.pop("keys")]
             if graph.attached:
-                found["types"] = [[kind.label, *types] for types in found["types"]]
-                taken = set(found["nodes"])  # a node with several labels is of the first kind
+                found["ids"] = [kind.prefix + key for key in row["ids"]]
+                found["types"] = [[kind.label, *(types or ())] for types in row["types"]]
+                taken = set(row["nodes"])  # a node with several labels is of the first kind
                 chunk = [node for node in chunk if node not in taken]
             for name, column in found.items():
                 columns[name] += column

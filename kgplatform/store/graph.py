@@ -1,15 +1,17 @@
 """A graph as the catalogue describes it, and the means to run queries on it."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from kgplatform import cypher
 from kgplatform.errors import KGPlatformError
+from kgplatform.loaders.contents import Relation
 from kgplatform.progress import log
 from kgplatform.store.connection import Connection, Row, Transaction
+from kgplatform.store.snapshot import Vocabulary
 
 FORMAT = 1
 
@@ -49,11 +51,15 @@ class StoredGraph:
     kinds: tuple[Kind, ...]
     attached: bool = False
     has_text: bool = False
+    recorded: Mapping[str, Relation] = field(default_factory=dict)
+    """Its relations, but for any that were added with Cypher."""
     timeout: float | None = None
     """The seconds that each `read` may take."""
 
     @classmethod
-    def from_entry(cls, connection: Connection, entry: Mapping[str, Any]) -> Self:
+    def from_entry(
+        cls, connection: Connection, entry: Mapping[str, Any], relations: list[list[Any]]
+    ) -> Self:
         if entry["format"] != FORMAT:
             raise KGPlatformError(
                 f"The graph {entry['name']} is stored in format {entry['format']}, and this "
@@ -64,7 +70,8 @@ class StoredGraph:
             Kind(label, key, f"{label}:" if entry["attached"] else "", integer)
             for label, key, integer in columns
         )
-        return cls(connection, entry["name"], kinds, entry["attached"], entry["has_text"])
+        recorded = {row[0]: Relation(*row) for row in relations}
+        return cls(connection, entry["name"], kinds, entry["attached"], entry["has_text"], recorded)
 
     def to_entry(self) -> dict[str, object]:
         return {
@@ -81,6 +88,13 @@ class StoredGraph:
     def text(self) -> Self:
         """The sentences of its documents, as a graph under the same lock."""
         return replace(self, kinds=(Kind(f"{self.name}_text"),), attached=False)
+
+    def relation(self, id: str) -> Relation:
+        return self.recorded.get(id) or Relation(id, id)
+
+    def vocabulary(self, relations: Iterable[str]) -> Vocabulary:
+        ids = sorted(set(relations))
+        return Vocabulary(ids, [self.relation(id).name or id for id in ids])
 
     def query(self, name: str) -> str:
         return cypher.load(name, [kind.label for kind in self.kinds])

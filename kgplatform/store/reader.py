@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgplatform.loaders.contents import EDGES, IDENTITY, Entities, Relation
-from kgplatform.store import catalogue, edges, entities, properties
+from kgplatform.store import edges, entities, properties
 from kgplatform.store.edges import Sort
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.reserved import unescape
@@ -29,13 +29,13 @@ def snapshot(graph: StoredGraph) -> Snapshot:
     pairs: dict[Sort, list[Integers]] = defaultdict(list)
     for chunk in edges.head_chunks(graph, sorted(directory.nodes)):
         for row in graph.read("edges/triples", heads=chunk):
-            sort = Sort.of(row)
+            sort = Sort.of(row["type"], row["marks"])
             ends = directory.positions(row["heads"] + row["tails"]).reshape(2, -1)
             ends = ends[:, ends[1] != entities.ABSENT]  # [2, edges]
             if ends.size and sort[1:] in PARTS:
                 pairs[sort].append(ends)
 
-    relations = catalogue.relation_vocabulary(graph, {sort.relation for sort in pairs})
+    relations = graph.vocabulary({sort.relation for sort in pairs})
     shape = len(directory.ids), len(relations), len(directory.ids)
     codes = defaultdict(list)
     for sort, found in pairs.items():
@@ -43,9 +43,11 @@ def snapshot(graph: StoredGraph) -> Snapshot:
         code = np.ravel_multi_index((heads, relations.numbers[sort.relation], tails), shape)
         codes[PARTS[sort[1:]]].append(code)
 
-    type_ids = sorted({str(type) for types in directory.types for type in types})
+    type_ids = sorted({str(type) for types in directory.types for type in types or ()})
     types = Vocabulary(type_ids, type_ids)
-    typed = {(i, types.numbers[str(t)]) for i, found in enumerate(directory.types) for t in found}
+    typed = {
+        (i, types.numbers[str(t)]) for i, found in enumerate(directory.types) for t in found or ()
+    }
     return Snapshot(
         directory.vocabulary,
         relations,
@@ -78,7 +80,7 @@ class StoredContents:
     def relations(self) -> list[Relation]:
         return [
             relation._replace(id=unescape(relation.id, edges.RESERVED))
-            for relation in catalogue.relations(self._graph, self._types)
+            for relation in map(self._graph.relation, self._types)
         ]
 
     def entities(self, size: int) -> Iterator[Entities]:
