@@ -10,6 +10,7 @@ import resource
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -29,13 +30,17 @@ Figures = dict[str, Any]
 
 
 def accuracy(
-    snapshot: Snapshot, model: str = "links", budget: float | None = None, device: str | None = None
+    snapshot: Snapshot,
+    model: str = "links",
+    budget: float | None = None,
+    device: str | None = None,
+    tested_on: Snapshot | None = None,
 ) -> Figures:
     """Test figures, with the time and peak memory of training, which has a process to itself."""
     with tempfile.TemporaryDirectory() as folder:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             cost = process.submit(_train, snapshot, Path(folder), model, budget, device).result()
-        figures = links.load(folder, snapshot, device).evaluate()
+        figures = links.load(folder, tested_on or snapshot, device).evaluate()
     del figures["relations"]
     return figures | cost
 
@@ -79,53 +84,52 @@ def enrichment(
     }
 
 
+def inductive(
+    source: Snapshot, target: Snapshot, budget: float | None = None, device: str | None = None
+) -> Figures:
+    """Train `pathgnn` on one graph, and test it on another that shares only relations with it."""
+    return accuracy(source, "pathgnn", budget, device, target)
+
+
 def pykeen_complex(snapshot: Snapshot, budget: float, device: str | None = None) -> Figures:
     """PyKEEN's ComplEx for `budget` seconds, with inverse relations and a full softmax."""
-    from pykeen.models import ComplEx
-    from pykeen.training import LCWATrainingLoop
-    from pykeen.training.callbacks import TrainingCallback
-    from pykeen.triples import CoreTriplesFactory
+    where = choose_device(device)
+    scorer, seconds = _train_pykeen(snapshot, budget, where, lambda *_: None)
+    return _peer(snapshot, scorer, seconds, where)
 
-    class TimeIsUp(Exception):
-        pass
 
-    class Deadline(TrainingCallback):
-        def post_batch(self, *_: Any, **__: Any) -> None:
-            if time.perf_counter() - start > budget:
-                raise TimeIsUp
+def race(snapshot: Snapshot, peer_budget: float, device: str | None = None) -> Figures:
+    """How long PyKEEN's ComplEx takes to its best validation MRR, and how long ours takes to match.
 
-    where, start = choose_device(device), time.perf_counter()
-    triples = CoreTriplesFactory.create(
-        torch.from_numpy(split(snapshot).train),
-        snapshot.num_nodes,
-        len(snapshot.relations),
-        create_inverse_triples=True,
-    )
-    model = ComplEx(
-        triples_factory=triples,
-        embedding_dim=64,
-        loss="crossentropy",
-        entity_initializer="xavier_normal",
-        regularizer=None,
-        random_seed=0,
-    ).to(where)
-    loop = LCWATrainingLoop(
-        model=model,
-        triples_factory=triples,
-        optimizer=torch.optim.Adam(model.parameters(), 0.01),
-        automatic_memory_optimization=False,
-    )
-    with contextlib.suppress(TimeIsUp):
-        loop.train(triples, num_epochs=10**6, batch_size=512, callbacks=Deadline(), use_tqdm=False)
-    seconds = time.perf_counter() - start
-    model.eval()
-    # PyKEEN numbers a relation 2r and its inverse 2r + 1, as we do.
-    return _peer(
-        snapshot,
-        lambda heads, steps: model.score_t(torch.stack([heads, steps], dim=1)),
-        seconds,
-        where,
-    )
+    PyKEEN is checked after each epoch, with its clock stopped, and counts as there once it is
+    within 1% of its best. Our budget doubles until a run matches that or leaves time unused.
+    """
+    where = choose_device(device)
+    known = union(snapshot.facts, snapshot.valid, snapshot.test)
+    evaluator, valid = Evaluator(known, snapshot.num_nodes, where), split(snapshot).valid
+    theirs: list[Figures] = []
+
+    def check(scorer: Scorer, seconds: float) -> None:
+        theirs.append({"seconds": seconds, "mrr": evaluator.mrr(scorer, valid)})
+
+    check(*_train_pykeen(snapshot, peer_budget, where, check))
+    goal = 0.99 * max(point["mrr"] for point in theirs)
+    peer_seconds = next(point["seconds"] for point in theirs if point["mrr"] >= goal)
+    ours: list[Figures] = []
+    for budget in (2.0**power for power in itertools.count(-1)):
+        with tempfile.TemporaryDirectory() as folder:
+            run = links.train(snapshot, Path(folder), model="complex", budget=budget, device=device)
+            mrr = links.load(folder, snapshot, device).evaluate("valid")["mrr"]
+        ours.append({"seconds": run.seconds, "mrr": mrr})
+        if mrr >= goal or run.seconds < budget / 2:
+            break
+    return {
+        "mrr": goal,
+        "pykeen_seconds": peer_seconds,
+        "seconds": run.seconds if mrr >= goal else None,
+        "pykeen_curve": theirs,
+        "runs": ours,
+    }
 
 
 def pyg_complex(snapshot: Snapshot, budget: float, device: str | None = None) -> Figures:
@@ -157,6 +161,59 @@ def pyg_complex(snapshot: Snapshot, budget: float, device: str | None = None) ->
     return _peer(snapshot, score, seconds, where)
 
 
+def _train_pykeen(
+    snapshot: Snapshot, budget: float, device: torch.device, check: Callable[[Scorer, float], None]
+) -> tuple[Scorer, float]:
+    """The model and its seconds of training. `check` gets both after each epoch, off the clock."""
+    from pykeen.models import ComplEx
+    from pykeen.training import LCWATrainingLoop
+    from pykeen.training.callbacks import TrainingCallback
+    from pykeen.triples import CoreTriplesFactory
+
+    class TimeIsUp(Exception):
+        pass
+
+    class Clock(TrainingCallback):
+        def post_batch(self, *_: Any, **__: Any) -> None:
+            if time.perf_counter() - start > budget:
+                raise TimeIsUp
+
+        def post_epoch(self, *_: Any, **__: Any) -> None:
+            nonlocal start
+            seconds = time.perf_counter() - start
+            check(score, seconds)
+            start = time.perf_counter() - seconds
+
+    def score(heads: Tensor, steps: Tensor) -> Tensor:
+        # PyKEEN numbers a relation 2r and its inverse 2r + 1, as we do.
+        return model.eval().score_t(torch.stack([heads, steps], dim=1))
+
+    start = time.perf_counter()
+    triples = CoreTriplesFactory.create(
+        torch.from_numpy(split(snapshot).train),
+        snapshot.num_nodes,
+        len(snapshot.relations),
+        create_inverse_triples=True,
+    )
+    model = ComplEx(
+        triples_factory=triples,
+        embedding_dim=64,
+        loss="crossentropy",
+        entity_initializer="xavier_normal",
+        regularizer=None,
+        random_seed=0,
+    ).to(device)
+    loop = LCWATrainingLoop(
+        model=model,
+        triples_factory=triples,
+        optimizer=torch.optim.Adam(model.parameters(), 0.01),
+        automatic_memory_optimization=False,
+    )
+    with contextlib.suppress(TimeIsUp):
+        loop.train(triples, num_epochs=10**6, batch_size=512, callbacks=Clock(), use_tqdm=False)
+    return score, time.perf_counter() - start
+
+
 def _peer(snapshot: Snapshot, scorer: Scorer, seconds: float, device: torch.device) -> Figures:
     known = union(snapshot.facts, snapshot.valid, snapshot.test)
     ranks = Evaluator(known, snapshot.num_nodes, device).ranks(scorer, split(snapshot).test)
@@ -167,7 +224,7 @@ def _train(
     snapshot: Snapshot, folder: Path, model: str, budget: float | None, device: str | None
 ) -> Figures:
     run = links.train(snapshot, folder, model=model, budget=budget, device=device)
-    return {"seconds": run.seconds, "peak_gb": _peak_bytes() / 1e9}
+    return {"seconds": run.seconds, "peak_gb": _peak_bytes() / 1e9, "validation": run.metrics}
 
 
 def _peak_bytes() -> int:

@@ -1,6 +1,7 @@
 """Finding the candidates for a graph's missing facts."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from kgplatform.links.mining import mine
 from kgplatform.progress import bar
 from kgplatform.store.snapshot import Integers, Snapshot
 
+if TYPE_CHECKING:
+    from kgplatform.links.gnn.pathgnn import PathGNN
+
 POOL = 2048  # The embedding searches this many of a relation's tails, so cost is linear.
 
 
@@ -20,12 +24,15 @@ def gather(
     snapshot: Snapshot,
     facts: Integers,
     embedding: Embedding | None,
+    network: "PathGNN | None",
     with_rules: bool,
     budget: Budget,
 ) -> Evidence:
     """The evidence to enrich from. A rehearsal and the real thing must build it alike."""
     graph = build_graph(facts, snapshot.num_nodes, len(snapshot.relations))
-    return Evidence(graph, mine(graph, budget, strong=True) if with_rules else None, embedding)
+    return Evidence(
+        graph, mine(graph, budget, strong=True) if with_rules else None, embedding, network
+    )
 
 
 def single_valued(graph: Graph) -> Mask:

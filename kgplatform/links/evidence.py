@@ -3,19 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from kgplatform.learning.ranking import CHUNK
+from kgplatform.learning.ranking import CHUNK, Scorer
 from kgplatform.learning.triples import Floats, Mask, reverse
 from kgplatform.links import neighbours, rules, traits
 from kgplatform.links.embedding import Embedding
 from kgplatform.links.graph import Graph
 from kgplatform.links.mining import no_rules
+from kgplatform.links.shortlists import Shortlists
 from kgplatform.store.snapshot import Integers
+
+if TYPE_CHECKING:
+    from kgplatform.links.gnn.pathgnn import PathGNN
 
 Features = dict[str, Floats]
 
@@ -29,6 +34,7 @@ COMPARED = (
     "head_best",
     "head_mean",
     "tail_mean",
+    "network_score",
 )
 
 
@@ -61,11 +67,12 @@ class Candidates:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A graph, with the rules and the embedding that were learned from it. Either may be absent."""
+    """A graph, with the rules, embedding and network learned from it. Any may be absent."""
 
     graph: Graph
     rules: rules.Rules | None
     embedding: Embedding | None
+    network: "PathGNN | None" = None
 
     def candidates(
         self, heads: Integers, steps: Integers, search: Search, offered: Integers | None = None
@@ -75,6 +82,10 @@ class Evidence:
         `offered` [queries, any] are candidates to take before those that the search finds.
         """
         offers = [] if offered is None else [offered]
+        if self.network:
+            shortlists = Shortlists.of(self.walker, self.graph, heads, steps, self.network.device)
+            if not self.embedding:
+                offers.append(shortlists.tails[:, : search.width])
         common = search.from_frequency if self.embedding else search.width
         offers.append(np.full((len(heads), common), -1))
         for step, rows in _by_step(steps):
@@ -99,6 +110,8 @@ class Evidence:
             features |= _named(rules.FEATURES, by_rules[query, column]) | self._by_traits(edges)
         if self.embedding:
             features |= self._by_embedding(self.embedding, edges, normalisers[query])
+        if self.network:
+            features |= shortlists.features(query, edges[:, 2])
         # A tree sees one candidate at a time, so tell it how each compares with its query's best.
         for name in (name for name in COMPARED if name in features):
             table = np.full(tails.shape, -np.inf, np.float32)
@@ -109,6 +122,12 @@ class Evidence:
                     (-table).argsort(axis=1).argsort(axis=1)[query, column].astype(np.float32)
                 )
         return Candidates(query, edges, features)
+
+    @cached_property
+    def walker(self) -> Scorer:
+        """The network, at work on this graph."""
+        assert self.network
+        return self.network.over(self.graph)
 
     @cached_property
     def traits(self) -> traits.Traits:

@@ -13,6 +13,9 @@ from kgplatform.links.walks import path_between, room_for_paths
 from kgplatform.store.snapshot import Integers, Snapshot
 
 EMBEDDING_ONLY = "Only the embedding suggests this; no rule supports it."
+NETWORK_ONLY = (
+    "The path network suggests this, from the paths that lead to it and how common it is."
+)
 FREQUENCY_ONLY = "No rule supports this; it is a common value of the relation."
 WEAKEST = 0.01  # A rule that holds less often than this explains nothing.
 # The best of an entity's hundreds of traits is partly luck, so a path wins a close call.
@@ -31,7 +34,9 @@ class Explainer:
     def reasons(self, heads: Integers, steps: Integers, tails: Integers) -> list[str]:
         """A reason for each of `tails` [queries, any], row by row. Rows are padded with -1."""
         query, column = np.nonzero(tails >= 0)
-        no_rule = EMBEDDING_ONLY if self._evidence.embedding else FREQUENCY_ONLY
+        no_rule = NETWORK_ONLY if self._evidence.network else FREQUENCY_ONLY
+        if self._evidence.embedding:
+            no_rule = EMBEDDING_ONLY
         if not self._evidence.rules:
             return [no_rule] * len(query)
         edges = np.column_stack([heads[query], steps[query], tails[query, column]])

@@ -18,7 +18,13 @@ from kgplatform.store.snapshot import Integers, Snapshot
 
 PARTS = 4
 KEPT = 0.05  # the share of unpromising candidates that is learned from
-PROMISING = {"path_precision": 0.25, "head_precision": 0.5, "tail_precision": 0.5, "chance": -0.7}
+PROMISING = {
+    "path_precision": 0.25,
+    "head_precision": 0.5,
+    "tail_precision": 0.5,
+    "chance": -0.7,
+    "network_chance": -0.7,
+}
 
 # Each of these is a share of facts that are present, so it falls when facts are hidden.
 PRECISIONS = (
@@ -32,10 +38,11 @@ RISING = (
     *PRECISIONS,
     *("path_best", "path_second", "path_best_1", "path_best_2", "path_walk_best"),
     *("head_best", "tail_best", "chance", "new_chance", "reverse_chance"),
+    *("network_score", "network_chance"),
 )
 CONTEXT = (
     *("head_answers", "tail_answers", "head_fan_out", "tail_fan_out", "head_lacks", "tail_lacks"),
-    *("relation", "links", "loop", "score_behind", "path_best_behind"),
+    *("relation", "links", "loop", "score_behind", "path_best_behind", "network_score_behind"),
 )
 
 
@@ -79,7 +86,9 @@ class Judge:
         for rehearsal in rehearsals:
             if scanning.left:
                 facts = without(known, rehearsal.hidden)
-                evidence = gather(snapshot, facts, rehearsal.embedding, with_rules, scanning)
+                evidence = gather(
+                    snapshot, facts, rehearsal.embedding, rehearsal.network, with_rules, scanning
+                )
                 chunks = list(_examples(evidence, rehearsal.hidden, scanning))
                 scanned += chunks if scanning.left else []  # Half a scan lacks whole relations.
         if not scanned and not scanning.left:

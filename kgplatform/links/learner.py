@@ -1,6 +1,7 @@
 """How every embedding model learns: a sampled softmax, and Adagrad on the rows that it touches."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -27,6 +28,8 @@ class Recipe:
     """Taken off the score of a negative that is a known answer, so that it is pushed down less."""
     relation_weight: float
     """Of the auxiliary loss that predicts a fact's relation (Chen et al., 2021)."""
+    layers: int = 0
+    """Of the R-GCN that encodes the entities, if they are not simply looked up."""
 
 
 class Negatives:
@@ -66,7 +69,7 @@ class KnownAnswers:
     def __init__(self, facts: Tensor, num_nodes: int) -> None:
         self._size = min(max(64 * len(facts), 2**22), 2**29) + 1
         self._marks = facts.new_zeros(self._size + num_nodes, dtype=torch.bool)
-        ends, steps = _queries(facts)
+        ends, steps = queries(facts)
         self._marks[self._starts(ends, steps) + ends.roll(len(facts))] = True
 
     def among(self, heads: Tensor, steps: Tensor, negatives: Tensor) -> Tensor:
@@ -77,27 +80,26 @@ class KnownAnswers:
         return mixed * (mixed + 40_503) % 4_294_967_291 % self._size
 
 
-class EmbeddingLearner:
-    def __init__(self, model: Embedding, facts: Tensor, recipe: Recipe, warm: bool = False) -> None:
-        self.model = model
+class Slopes(NamedTuple):
+    """A batch's mean loss, and the gradient of its sum. An entity may have several rows."""
+
+    loss: Tensor
+    ends: Tensor
+    end_slope: Tensor  # [ends, dim]
+    negatives: Tensor
+    negative_slope: Tensor  # [negatives, dim]
+    step_slope: Tensor  # like the whole table of steps
+
+
+class SampledSoftmax:
+    def __init__(self, facts: Tensor, num_nodes: int, recipe: Recipe) -> None:
         self._recipe = recipe
-        self._negatives = Negatives(facts, len(model.entities), recipe.negatives)
-        self._known = KnownAnswers(facts, len(model.entities))
-        # Adagrad's sums of squared gradients. From zero, its first step would wipe trained weights.
-        head_start = 1.0 if warm else 1e-16
-        self._entity_sums = torch.full_like(model.entities, head_start)
-        self._step_sums = torch.full_like(model.steps, head_start)
-        self._slots = torch.zeros_like(model.entities[:, 0], dtype=torch.long)
-        self._rate = torch.zeros((), device=model.device)
-        self._replayed = Replayed(self._learn)
+        self._negatives = Negatives(facts, num_nodes, recipe.negatives)
+        self._known = KnownAnswers(facts, num_nodes)
 
-    def step(self, batch: Tensor, rate: float) -> Tensor:
-        self._rate.fill_(rate * self._recipe.learning_rate)
-        return self._replayed(batch)
-
-    def _learn(self, facts: Tensor) -> Tensor:
-        model, scoring, recipe = self.model, self.model.scoring, self._recipe
-        ends, steps = _queries(facts)
+    def __call__(self, model: Embedding, facts: Tensor) -> Slopes:
+        scoring, recipe = model.scoring, self._recipe
+        ends, steps = queries(facts)
         negatives, log_chances = self._negatives.draw()
 
         end_vectors = model.entities.index_select(0, ends).requires_grad_()
@@ -134,6 +136,32 @@ class EmbeddingLearner:
                 0, steps, torch.ones_like(right[:, 0])
             )
             step_slope.addcmul_(shrinkage, uses[:, None], value=recipe.penalty)
+        return Slopes(loss, ends, end_slope, negatives, negative_slope, step_slope)
+
+
+class EmbeddingLearner:
+    def __init__(self, model: Embedding, facts: Tensor, recipe: Recipe, warm: bool = False) -> None:
+        self.model = model
+        self._recipe = recipe
+        self._objective = SampledSoftmax(facts, len(model.entities), recipe)
+        # Adagrad's sums of squared gradients. From zero, its first step would wipe trained weights.
+        head_start = 1.0 if warm else 1e-16
+        self._entity_sums = torch.full_like(model.entities, head_start)
+        self._step_sums = torch.full_like(model.steps, head_start)
+        self._slots = torch.zeros_like(model.entities[:, 0], dtype=torch.long)
+        self._rate = torch.zeros((), device=model.device)
+        self._replayed = Replayed(self._learn)
+
+    def step(self, batch: Tensor, rate: float) -> Tensor:
+        self._rate.fill_(rate * self._recipe.learning_rate)
+        return self._replayed(batch)
+
+    def embedding(self) -> Embedding:
+        return self.model
+
+    def _learn(self, facts: Tensor) -> Tensor:
+        model = self.model
+        loss, ends, end_slope, negatives, negative_slope, step_slope = self._objective(model, facts)
         # Gather each entity's gradient in one of its rows, whichever wins, and leave the rest zero.
         rows = torch.cat([ends, negatives])
         self._slots[rows] = torch.arange(len(rows), device=model.device)
@@ -151,7 +179,7 @@ class EmbeddingLearner:
         table.index_add_(0, rows, scale.mul_(slope))
 
 
-def _queries(facts: Tensor) -> tuple[Tensor, Tensor]:
+def queries(facts: Tensor) -> tuple[Tensor, Tensor]:
     """Heads and steps [2 * facts]. Rolling the heads half way round gives the answers."""
     heads, relations, tails = facts.T
     return torch.cat([heads, tails]), torch.cat([2 * relations, 2 * relations + 1])

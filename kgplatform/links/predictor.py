@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -39,19 +39,27 @@ from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold, seeded
 from kgplatform.progress import log
 from kgplatform.store.snapshot import Integers, Snapshot
 
+if TYPE_CHECKING:
+    from kgplatform.links.gnn.pathgnn import PathGNN
+
 
 def load(folder: str | Path, snapshot: Snapshot, device: str | None = None) -> "Predictor":
-    """The run in `folder`, ready to answer about `snapshot`, which may have changed since."""
-    run = Run.open(folder)
-    if run.fingerprint != snapshot.fingerprint:
-        log.warning("This model is older than its graph. Train again to learn from the changes.")
-    return Predictor(run, snapshot, choose_device(device))
+    """The run in `folder`, ready to answer about `snapshot`, which may have changed since.
+
+    For a run of `pathgnn` it may be another graph altogether, whose relations have the same ids.
+    """
+    return Predictor(Run.open(folder), snapshot, choose_device(device))
 
 
 class Predictor:
     def __init__(self, run: Run, snapshot: Snapshot, device: torch.device) -> None:
         self.run, self.snapshot, self.device = run, snapshot, device
         self._saved = Saved(run, snapshot, device)
+        transferred = run.model == "pathgnn" and self._saved.is_new.all()
+        if run.fingerprint != snapshot.fingerprint and not transferred:
+            log.warning(
+                "This model is older than its graph. Train again to learn from the changes."
+            )
 
     def evaluate(self, split: str = "test") -> dict[str, Any]:
         """Rank the facts of a split, `test` or `valid`, beside a frequency baseline.
@@ -69,7 +77,9 @@ class Predictor:
                 f"The graph has no {split} facts left that this model has not seen. Train again."
             )
         train = without(snapshot.facts, valid, test)
-        evidence = Evidence(self._graph(train), saved.rules, saved.embedding("evaluated", train))
+        evidence = Evidence(
+            self._graph(train), saved.rules, saved.embedding("evaluated", train), saved.network
+        )
         ranker = self._ranker(evidence)
         evaluator = Evaluator(self._known, snapshot.num_nodes, self.device)
         ranks = evaluator.ranks(ranker, facts)
@@ -184,13 +194,23 @@ class Predictor:
 
     @cached_property
     def _evidence(self) -> Evidence:
-        return Evidence(self._graph(self.snapshot.facts), self._saved.rules, self._embedding)
+        return Evidence(
+            self._graph(self.snapshot.facts),
+            self._saved.rules,
+            self._embedding,
+            self._saved.network,
+        )
 
     @cached_property
     def _whole_evidence(self) -> Evidence:
         return enrichment.gather(
-            self.snapshot, self._known, self._embedding, self._with_rules, Budget()
+            self.snapshot, self._known, self._embedding, self._scanner, self._with_rules, Budget()
         )
+
+    @property
+    def _scanner(self) -> "PathGNN | None":
+        """The network is slow over a whole graph, so it enriches only where it is alone."""
+        return None if self._embedding else self._saved.network
 
     @property
     def _with_rules(self) -> bool:
@@ -209,7 +229,8 @@ class Predictor:
         ]
         with seeded(seed, self.device):
             rehearsals = [
-                Rehearsal(hidden, self._imitate(without(facts, hidden))) for hidden in folds
+                Rehearsal(hidden, self._imitate(without(facts, hidden)), self._scanner)
+                for hidden in folds
             ]
         share = HIDDEN * len(facts) / len(self._known)
         judge = Judge.fit(self.snapshot, self._known, rehearsals, share, self._with_rules, Budget())

@@ -1,28 +1,31 @@
 """Default settings. They follow from a graph's statistics, never the clock, so a seed repeats."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from kgplatform.learning.triples import among
 from kgplatform.links.learner import Recipe
 from kgplatform.links.models.base import Distance, Scoring
 from kgplatform.store.snapshot import Integers
 
 FACTS_SHOWN = 2_000_000  # in all epochs together: under a minute on two cores
+SPARSE = 8  # the mean degree below which a graph is
+FILLS_A_GPU = 20_000  # facts
 
 
 def choose_recipe(scoring: Scoring, facts: Integers, device: torch.device) -> Recipe:
     num_nodes = len(np.unique(facts[:, ::2]))
     mean_degree = 2 * len(facts) / num_nodes
-    if mean_degree < 8:  # An entity has few facts, and is easily learned by heart.
+    if mean_degree < SPARSE:  # An entity has few facts, and is easily learned by heart.
         most_epochs, penalty, leniency = 10, 0.1, 3.0
     elif mean_degree > num_nodes / 200:  # Known answers crowd the negatives, and restrain them.
         most_epochs, penalty, leniency = 18, 0.02, 1.0
     else:
         most_epochs, penalty, leniency = 20, 0.06, 3.0
     recipe = Recipe(
-        dim=256 if mean_degree >= 8 and len(facts) > 20_000 else 128,
+        dim=256 if mean_degree >= SPARSE and len(facts) > 20_000 else 128,
         epochs=round(float(np.clip(FACTS_SHOWN / len(facts), 3, most_epochs)), 1),
         batch_size=int(np.clip(len(facts) // 8, 32, 512)),
         negatives=256,
@@ -31,7 +34,7 @@ def choose_recipe(scoring: Scoring, facts: Integers, device: torch.device) -> Re
         leniency=leniency,
         relation_weight=0.0,
     )
-    if device.type != "cuda" or len(facts) < 20_000:
+    if device.type != "cuda" or len(facts) < FILLS_A_GPU:
         return recipe
     # The auxiliary loss pays for its time only in long training of wide vectors.
     return replace(
@@ -42,6 +45,55 @@ def choose_recipe(scoring: Scoring, facts: Integers, device: torch.device) -> Re
         negatives=2048,
         learning_rate=0.1,
         relation_weight=0.0 if isinstance(scoring, Distance) else 0.5,
+    )
+
+
+def with_encoder(recipe: Recipe, facts: Integers) -> Recipe:
+    """The recipe for an R-GCN. Each step encodes all entities, so steps are few and large."""
+    return replace(
+        recipe,
+        layers=2,
+        dim=max(recipe.dim // 4, 128),
+        batch_size=int(np.clip(len(facts) // 16, 32, 4096)),
+        learning_rate=0.03,
+    )
+
+
+@dataclass(frozen=True)
+class PathRecipe:
+    """A path network's size, and how it is trained."""
+
+    dim: int
+    layers: int
+    most_edges: int
+    """That a layer follows for one query in training."""
+    epochs: float
+    batch_size: int
+    """Queries in a batch. Each fact gives two in an epoch, one from either end."""
+    learning_rate: float
+    by_pair: bool
+    """Whether a fact is hidden together with all others between its two entities."""
+
+
+def choose_path_recipe(
+    facts: Integers, valid: Integers, device: torch.device, seconds: float
+) -> PathRecipe:
+    """`valid` are the graph's own validation facts, and `seconds` the time that is to be filled."""
+    sparse = 2 * len(facts) / len(np.unique(facts[:, ::2])) < SPARSE
+    # A sparse graph has few short paths, but only a large one can tell long paths from luck.
+    deep = sparse and len(facts) > 2000 * len(np.unique(facts[:, 1]))
+    wide = device.type == "cuda" and len(facts) >= FILLS_A_GPU
+    queries = seconds * (8000 if wide else 400)  # what an ordinary machine gets through
+    # If no validation fact joins two neighbours, a direct link must not be learned as a clue.
+    neighbours = among(np.sort(valid[:, ::2], axis=1), np.sort(facts[:, ::2], axis=1))
+    return PathRecipe(
+        dim=64 if wide else 32,
+        layers=6 if deep else 4 if sparse or wide else 3,
+        most_edges=2048 if wide else 512,
+        epochs=min(queries / (2 * len(facts)), 3.0),
+        batch_size=256 if wide else 32,
+        learning_rate=0.01,
+        by_pair=bool(neighbours.sum() < 0.01 * len(valid)),
     )
 
 

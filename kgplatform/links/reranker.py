@@ -29,6 +29,11 @@ class Lesson:
     weight: Floats
     prior: Floats
 
+    def without(self, prefix: str) -> Self:
+        """The same lesson, less the features whose names start so."""
+        kept = [column for column, name in enumerate(self.names) if not name.startswith(prefix)]
+        return replace(self, names=[self.names[column] for column in kept], rows=self.rows[:, kept])
+
 
 def lessons(
     evidence: Evidence, hidden: Integers, known: Integers, rehearsed: bool, budget: Budget
@@ -112,7 +117,7 @@ class Ranker:
 
     With trees, a candidate's score is its share of the query's probability. With rules alone, it
     is the confidence of its best rule. Entities that are not candidates score below zero, in the
-    embedding's order. With the embedding alone, each score is a log-probability.
+    embedding's order. With the embedding or the network alone, each score is a log-probability.
     """
 
     evidence: Evidence
@@ -122,10 +127,11 @@ class Ranker:
 
     @classmethod
     def named(cls, name: str, evidence: Evidence, trees: Trees | None = None) -> Self:
-        """The `combination`, the `embedding` or the `rules`."""
-        if name == "rules":
-            return cls(replace(evidence, embedding=None))
-        return cls(evidence, trees) if name == "combination" else cls(replace(evidence, rules=None))
+        """The `combination`, or one part alone: the `embedding`, the `network` or the `rules`."""
+        if name == "combination":
+            return cls(evidence, trees)
+        alone = {"rules": None, "embedding": None, "network": None, name: getattr(evidence, name)}
+        return cls(replace(evidence, **alone))
 
     def __call__(self, heads: Tensor, steps: Tensor) -> Tensor:
         graph, embedding = self.evidence.graph, self.evidence.embedding
@@ -133,6 +139,8 @@ class Ranker:
             scores: Tensor = embedding(heads, steps).log_softmax(dim=1)
             if not self.trees:
                 return scores
+        elif self.evidence.network:
+            return self.evidence.walker(heads, steps).log_softmax(dim=1)
         else:
             scores = torch.full((len(heads), graph.num_nodes), -1.0, device=heads.device)
         found = self.evidence.candidates(heads.cpu().numpy(), steps.cpu().numpy(), SEARCH)
@@ -163,6 +171,8 @@ class Ranker:
             return self.trees(found.matrix(self.trees.names)) + _prior(found)
         if self.evidence.embedding:
             return features["score"].astype(np.float64)
+        if self.evidence.network:
+            return features["network_score"].astype(np.float64)
         best = np.max(
             [features[name] for name in ("path_best", "head_best", "tail_precision")], axis=0
         )

@@ -1,18 +1,24 @@
 """A run's parts, read back in the numbering of the graph as it is now."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
+from kgplatform.errors import KGPlatformError
 from kgplatform.learning.runs import Arrays, Run, pack, unpack
 from kgplatform.learning.splits import Split
+from kgplatform.learning.triples import Floats
 from kgplatform.links.boosting import Trees
 from kgplatform.links.embedding import Embedding
 from kgplatform.links.judge import Judge
 from kgplatform.links.models import SCORINGS
 from kgplatform.links.rules import Rules
 from kgplatform.store.snapshot import Integers, Snapshot
+
+if TYPE_CHECKING:
+    from kgplatform.links.gnn.pathgnn import PathGNN
 
 
 def graph_arrays(snapshot: Snapshot, split: Split, first_hidden: Integers) -> Arrays:
@@ -50,17 +56,36 @@ class Saved:
         if stage not in self.run.settings["parts"]:
             return None
         arrays = self.run.read(stage)
-        tables = []
-        for name, numbers, size in [
-            ("entities", self._entities, self._snapshot.num_nodes),
-            ("steps", self._steps, 2 * len(self._snapshot.relations)),
-        ]:
-            table = np.zeros((size, arrays[name].shape[1]), np.float32)
-            table[numbers[numbers >= 0]] = arrays[name][numbers >= 0]
-            tables.append(torch.from_numpy(table))
-        embedding = Embedding(SCORINGS[self.run.settings["scoring"]], *tables)
+        embedding = Embedding(
+            SCORINGS[self.run.settings["scoring"]],
+            _renumbered(arrays["entities"], self._entities, self._snapshot.num_nodes),
+            _renumbered(arrays["steps"], self._steps, 2 * len(self._snapshot.relations)),
+        )
         embedding.place(self.is_new, facts)
         return embedding.to(self._device)
+
+    @cached_property
+    def network(self) -> "PathGNN | None":
+        if "network" not in self.run.settings["parts"]:
+            return None
+        if (self._relations < 0).all():
+            raise KGPlatformError(
+                "This model knows none of the graph's relations, which are matched by id. "
+                "Train it on this graph, or on one with the same relations."
+            )
+        from kgplatform.links.gnn.pathgnn import PathGNN
+
+        arrays, recipe = self.run.read("network"), self.run.settings["network"]
+        weights = {name: torch.tensor(array) for name, array in arrays.items()}
+        weights["steps"] = _renumbered(
+            arrays["steps"], self._steps, 2 * len(self._snapshot.relations)
+        )
+        with torch.random.fork_rng([]):  # Reading a model must not use up the caller's randomness.
+            network = PathGNN(
+                len(weights["steps"]), recipe["dim"], recipe["layers"], recipe["most_edges"]
+            )
+        network.load_state_dict(weights)
+        return network.to(self._device)
 
     @cached_property
     def rules(self) -> Rules | None:
@@ -81,3 +106,10 @@ class Saved:
 
     def judge(self) -> Judge | None:
         return Judge.from_arrays(self.run.read("judge")) if self.run.has("judge") else None
+
+
+def _renumbered(rows: Floats, numbers: Integers, count: int) -> torch.Tensor:
+    """`count` rows: those given, moved to their new numbers, and zeros elsewhere."""
+    table = np.zeros((count, *rows.shape[1:]), np.float32)
+    table[numbers[numbers >= 0]] = rows[numbers >= 0]
+    return torch.from_numpy(table)

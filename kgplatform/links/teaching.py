@@ -1,12 +1,14 @@
-"""Training embeddings: from nothing, from an earlier one, or with some facts hidden."""
+"""Training embeddings and networks: from nothing, from an earlier one, or with facts hidden."""
 
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import torch
+from torch import Tensor
 
 from kgplatform.learning.budget import Budget
 from kgplatform.learning.loop import Schedule, fit
@@ -15,9 +17,15 @@ from kgplatform.learning.runs import Point
 from kgplatform.learning.splits import Lottery, hideable
 from kgplatform.learning.triples import NO_TRIPLES
 from kgplatform.links.embedding import Embedding
+from kgplatform.links.graph import Graph
 from kgplatform.links.learner import EmbeddingLearner, Recipe
 from kgplatform.links.models.base import Scoring
+from kgplatform.links.recipes import PathRecipe
 from kgplatform.store.snapshot import Integers, Snapshot
+
+if TYPE_CHECKING:
+    from kgplatform.links.gnn.pathgnn import PathGNN
+    from kgplatform.links.gnn.rgcn_learner import RGCNLearner
 
 HIDDEN = 0.1  # the share of the facts that a rehearsal hides
 CONTINUED = 0.7  # the share of the epochs that an embedding gets when it starts from another
@@ -29,6 +37,8 @@ class Rehearsal:
 
     hidden: Integers
     embedding: Embedding | None
+    network: "PathGNN | None" = None
+    """It has no weights in which to remember an entity's facts, so one serves all rehearsals."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +62,40 @@ class Teacher:
         else:
             sizes = self.snapshot.num_nodes, len(self.snapshot.relations)
             model = Embedding.random(self.scoring, *sizes, recipe.dim).to(self.device)
-        learner = EmbeddingLearner(model, examples, recipe, warm=start is not None)
+        learner = self._learner(model, examples, warm=start is not None)
         schedule = Schedule(
             recipe.epochs * (CONTINUED if start else 1), recipe.batch_size, 3 if start else 6
         )
-        return model, fit(
-            learner, examples, schedule, budget, partial(validate, model) if validate else None
-        )
+        check = (lambda: validate(learner.embedding())) if validate else None
+        curve = fit(learner, examples, schedule, budget, check)
+        return learner.embedding(), curve
+
+    def _learner(
+        self, model: Embedding, facts: Tensor, warm: bool
+    ) -> "EmbeddingLearner | RGCNLearner":
+        if not self.recipe.layers:
+            return EmbeddingLearner(model, facts, self.recipe, warm)
+        from kgplatform.links.gnn.rgcn_learner import RGCNLearner
+
+        return RGCNLearner(model, facts, self.recipe)
+
+
+def teach_network(
+    graph: Graph,
+    recipe: PathRecipe,
+    device: torch.device,
+    budget: Budget,
+    validate: Callable[[Scorer], float] | None = None,
+) -> tuple["PathGNN", list[Point]]:
+    """A new path network, and its learning curve."""
+    from kgplatform.links.gnn.path_learner import PathLearner
+    from kgplatform.links.gnn.pathgnn import PathGNN
+
+    model = PathGNN(graph.num_steps, recipe.dim, recipe.layers, recipe.most_edges).to(device)
+    learner = PathLearner(model, graph, recipe.learning_rate, recipe.by_pair)
+    schedule = Schedule(recipe.epochs, recipe.batch_size)
+    check = partial(validate, model.over(graph)) if validate else None
+    return model, fit(learner, learner.examples, schedule, budget, check)
 
 
 def fold(

@@ -1,9 +1,10 @@
 """`train`: from a snapshot to a run's folder."""
 
 import math
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -11,26 +12,37 @@ import torch
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.budget import Budget
 from kgplatform.learning.device import choose_device
-from kgplatform.learning.ranking import Evaluator, summarise
+from kgplatform.learning.ranking import Evaluator, Scorer, summarise
 from kgplatform.learning.runs import Arrays, Point, Run, pack
 from kgplatform.learning.splits import split
 from kgplatform.learning.triples import NO_TRIPLES, among, sample, union, without
 from kgplatform.links.boosting import Trees
 from kgplatform.links.embedding import Embedding
 from kgplatform.links.evidence import Evidence
-from kgplatform.links.graph import build_graph
+from kgplatform.links.graph import Graph, build_graph
 from kgplatform.links.judge import Judge
 from kgplatform.links.mining import mine
 from kgplatform.links.models import SCORINGS
-from kgplatform.links.recipes import choose_recipe, count_rehearsals
-from kgplatform.links.reranker import Ranker, fit_reranker, lessons
+from kgplatform.links.recipes import (
+    choose_path_recipe,
+    choose_recipe,
+    count_rehearsals,
+    with_encoder,
+)
+from kgplatform.links.reranker import Lesson, Ranker, fit_reranker, lessons
 from kgplatform.links.saved import Saved, graph_arrays
-from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold, seeded
+from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold, seeded, teach_network
 from kgplatform.progress import log
 from kgplatform.store.snapshot import Integers, Snapshot
 
-MODELS = ("links", *SCORINGS, "rules")
+if TYPE_CHECKING:
+    from kgplatform.links.gnn.pathgnn import PathGNN
+
+MODELS = ("links", *SCORINGS, "rules", "rgcn", "pathgnn")
+DECODERS = {"links": "complex", "rgcn": "distmult"} | {name: name for name in SCORINGS}
+"""The scoring function of each model that has an embedding."""
 DEFAULT_BUDGET = 280.0
+LONG_BUDGET = 900.0  # With this much, or with a GPU, the default model tries the path network too.
 ENOUGH_VALIDATION = 15_000  # facts; with fewer, the re-ranker learns from the rehearsals too
 MOST_LESSONS = 25_000  # facts from any one hold-out
 
@@ -86,14 +98,16 @@ class Job:
     def __init__(
         self, snapshot: Snapshot, model: str, seed: int, device: torch.device, previous: Path | None
     ) -> None:
-        self.snapshot, self.model, self.seed = snapshot, model, seed
+        self.snapshot, self.model, self.seed, self.device = snapshot, model, seed, device
         self.earlier = _earlier_run(previous, model, seed, snapshot, device)
         self.split = split(
             snapshot, seed, self.earlier.triples("train") if self.earlier else NO_TRIPLES
         )
         self.known = union(self.split.train, self.split.valid, self.split.test)
-        scoring = model if model in SCORINGS else "complex"
+        scoring = DECODERS.get(model, "complex")
         recipe = choose_recipe(SCORINGS[scoring], self.split.train, device)
+        if model == "rgcn":
+            recipe = with_encoder(recipe, self.split.train)
         self.teacher = Teacher(snapshot, SCORINGS[scoring], recipe, device)
         # No choice made in training may depend on the test facts, so they are not even filtered.
         self.seen = union(self.split.train, self.split.valid)
@@ -105,7 +119,7 @@ class Job:
         )
 
         self.settings: dict[str, Any] = {"seed": seed, "device": str(device), "warm": False}
-        if model != "rules":
+        if model in DECODERS:
             self.settings |= {"scoring": scoring, "embedding": asdict(recipe)}
         self.parts: dict[str, Arrays | None] = {"judge": None}
         self.metrics: dict[str, Any] = {}
@@ -127,7 +141,7 @@ class Job:
             log.info("Training embeddings with some facts hidden.")
             rehearsals = self._rehearse(budget.part(0.4))
             embedding = self._teach(train, budget.part(0.25), rehearsals[0].embedding)
-        elif self.model != "rules":
+        elif self.model in DECODERS:
             log.info("Training the embedding.")
             start = self._warm_start(train)
             embedding = self._teach(train, budget.part(0.8 if withheld else 0.95), start)
@@ -139,15 +153,24 @@ class Job:
             )
             self.parts["final"] = final.arrays()
 
+        network, ample = None, self.device.type == "cuda" or budget.seconds >= LONG_BUDGET
+        if self.model == "pathgnn":
+            network, self.curve = self._teach_network(budget, 0.93, self._validate)
+        elif combined and ample and budget.left > budget.seconds / 3:
+            network, _ = self._teach_network(budget, 0.45)
+
         with_rules = self.model == "rules" or (combined and budget.left > 0)
         if with_rules:
             log.info("Mining rules.")
         evidence = self._evidence(
-            train, embedding, with_rules, budget.part(0.2 if combined else 0.8)
+            train, embedding, network, with_rules, budget.part(0.2 if combined else 0.8)
         )
         if evidence.rules:
             self.parts["rules"] = evidence.rules._asdict()
-        trees = self._fit_reranker(evidence, rehearsals, budget.part(0.75)) if combined else None
+        trees = None
+        if combined:
+            trees, evidence = self._fit_reranker(evidence, rehearsals, budget.part(0.75))
+        self.parts["network"] = evidence.network.arrays() if evidence.network else None
         if trees:
             self.parts["reranker"] = {"trees": pack(trees.text)}
         self._choose_ranker(evidence, trees, budget)
@@ -207,31 +230,70 @@ class Job:
         if start and not budget.left:
             return start
         epochs, seconds = self.curve[-1]["epoch"] if self.curve else 0.0, self._clock.elapsed
-        checked = sample(self.held_back, 500)
-        embedding, curve = self.teacher.teach(
-            facts, budget, start, lambda scorer: self.evaluator.mrr(scorer, checked)
-        )
+        embedding, curve = self.teacher.teach(facts, budget, start, self._validate)
         for point in curve:
             point["epoch"] += epochs
             point["seconds"] += seconds
         self.curve += curve
         return embedding
 
+    def _teach_network(
+        self, budget: Budget, share: float, validate: Callable[[Scorer], float] | None = None
+    ) -> tuple["PathGNN", list[Point]]:
+        log.info("Training the path network.")
+        train = self.split.train
+        recipe = choose_path_recipe(train, self.snapshot.valid, self.device, share * budget.seconds)
+        self.settings["network"] = asdict(recipe)
+        return teach_network(self._graph(train), recipe, self.device, budget.part(share), validate)
+
+    def _validate(self, scorer: Scorer) -> float:
+        return self.evaluator.mrr(scorer, sample(self.held_back, 500))
+
+    def _graph(self, facts: Integers) -> Graph:
+        return build_graph(facts, self.snapshot.num_nodes, len(self.snapshot.relations))
+
     def _evidence(
-        self, facts: Integers, embedding: Embedding | None, with_rules: bool, budget: Budget
+        self,
+        facts: Integers,
+        embedding: Embedding | None,
+        network: "PathGNN | None",
+        with_rules: bool,
+        budget: Budget,
     ) -> Evidence:
-        graph = build_graph(facts, self.snapshot.num_nodes, len(self.snapshot.relations))
+        graph = self._graph(facts)
         return Evidence(
-            graph, mine(graph, budget, seed=self.seed) if with_rules else None, embedding
+            graph, mine(graph, budget, seed=self.seed) if with_rules else None, embedding, network
         )
 
     def _fit_reranker(
         self, evidence: Evidence, rehearsals: list[Rehearsal], budget: Budget
-    ) -> Trees | None:
+    ) -> tuple[Trees | None, Evidence]:
+        """The trees, and the evidence that they read. The network stays in it only if it helps."""
+        plain = replace(evidence, network=None) if evidence.network else evidence
         if not budget.left:
-            return None
+            return None, plain
         log.info("Fitting the re-ranker.")
-        gathering = budget.part(0.55)
+        taught = self._lessons(evidence, rehearsals, budget.part(0.55))
+        trees = fit_reranker(
+            taught, len(rehearsals), budget.part(0.45) if evidence.network else budget, self.seed
+        )
+        if not (trees and evidence.network):
+            return trees, plain
+        if not budget.left:
+            return trees, evidence
+        plain_trees = fit_reranker(
+            [lesson.without("network") for lesson in taught], len(rehearsals), budget, self.seed
+        )
+        helped, unhelped = (
+            self.evaluator.mrr(ranker, self.held_back)
+            for ranker in (Ranker(evidence, trees), Ranker(plain, plain_trees))
+        )
+        self.metrics["network_gain"] = helped - unhelped
+        return (trees, evidence) if helped > unhelped else (plain_trees, plain)
+
+    def _lessons(
+        self, evidence: Evidence, rehearsals: list[Rehearsal], gathering: Budget
+    ) -> list[Lesson]:
         valid = sample(without(self.split.valid, self.held_back), MOST_LESSONS)
         # Held-back facts must pass for wrong answers here, as test facts and missing ones do.
         known = without(self.seen, self.held_back)
@@ -240,11 +302,13 @@ class Job:
             if not gathering.left or len(valid) >= ENOUGH_VALIDATION:
                 break
             rest = without(self.split.train, rehearsal.hidden)
-            thinner = self._evidence(rest, rehearsal.embedding, True, gathering.part(0.5))
+            thinner = self._evidence(
+                rest, rehearsal.embedding, evidence.network, True, gathering.part(0.5)
+            )
             taught += lessons(
                 thinner, sample(rehearsal.hidden, MOST_LESSONS), known, True, gathering
             )
-        return fit_reranker(taught, len(rehearsals), budget, self.seed)
+        return taught
 
     def _choose_ranker(self, evidence: Evidence, trees: Trees | None, budget: Budget) -> None:
         """Use the combination, unless a part does clearly better on the held-back facts."""
@@ -255,6 +319,7 @@ class Job:
                 ("combination", trees),
                 ("embedding", evidence.embedding),
                 ("rules", evidence.rules),
+                ("network", evidence.network),
             ]
             if part
         ]
@@ -269,7 +334,7 @@ class Job:
             if gain.mean() > (best == "combination") * gain.std() / math.sqrt(gain.size) / 2:
                 best = name
         self.settings["ranker"] = best
-        self.metrics = summarise(ranks[best]) | {"facts": len(facts)}
+        self.metrics |= summarise(ranks[best]) | {"facts": len(facts)}
         self.metrics["mrr_by_part"] = {name: summarise(part)["mrr"] for name, part in ranks.items()}
 
 

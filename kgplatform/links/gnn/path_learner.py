@@ -16,14 +16,14 @@ class PathLearner:
     def __init__(self, model: PathGNN, graph: Graph, learning_rate: float, by_pair: bool) -> None:
         """An edge is always hidden with its reverse; `by_pair`, with all that join its two ends."""
         self.model = model
-        device = model.steps.device
+        device = model.device
         groups, tails = graph.members(np.arange(len(graph.head)))
         edges = np.column_stack([graph.head[groups], graph.step[groups], tails])
         ties = np.sort(edges[:, ::2], axis=1) if by_pair else as_facts(edges)
         keys = np.ravel_multi_index(tuple(ties.T), tuple(ties.max(axis=0) + 1))
         bundles = np.unique(keys, return_inverse=True)[1]
         self.examples = torch.from_numpy(np.column_stack([edges, bundles])).to(device)
-        """[edges, 4]: head, step, tail, and a number shared by the edges that are hidden together."""
+        """[edges, 4]: head, step, tail, and the number of the bundle that is hidden as one."""
         self._bundles = self.examples[:, 3].contiguous()
         self._graph = Adjacency.of(graph, device)
         self._adam = Adam(model, learning_rate)

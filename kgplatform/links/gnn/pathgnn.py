@@ -7,7 +7,7 @@ As in NBFNet (Zhu et al., 2021), the query (head, q, ?) gives each entity a stat
 As in A*Net (Zhu et al., 2023) and AdaProp (Zhang et al., 2023), a layer follows only the edges
 with the highest attention α, so a query's cost does not grow with the graph. An entity's score is
 read from the sum of its states. Every entity, reached or not, also gets a share of a fallback that
-knows only how common it is.
+knows only how common it is. A known answer gets that alone: the network looks for new ones.
 """
 
 from typing import NamedTuple
@@ -15,11 +15,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from kgplatform.learning.ranking import Scorer
+from kgplatform.learning.runs import Arrays
 from kgplatform.links.gnn.adjacency import Adjacency
+from kgplatform.links.gnn.pruning import Hops, expand
 from kgplatform.links.gnn.pyg import MessagePassing
-from kgplatform.links.gnn.ragged import as_table, best, find, running_totals, spans
+from kgplatform.links.gnn.ragged import as_table, find
+from kgplatform.links.graph import Graph
 
-SENDERS = 6  # A layer hears from one entity for this many edges that it may follow.
+WIDENING = 2  # With no gradients to pay for, answering affords more edges than training does.
 
 
 class States(NamedTuple):
@@ -36,7 +40,7 @@ class PathLayer(MessagePassing):  # type: ignore[misc]
         super().__init__(aggr="sum")
         self.from_query = nn.Linear(dim, 3 * dim)
         self.kinship = nn.Parameter(torch.zeros(3, 1 + dim))
-        self.crowding = nn.Parameter(torch.tensor(0.5))
+        self.crowding = nn.Parameter(torch.tensor([0.5]))
         self.linear = nn.Linear(dim, dim)
         self.from_degree = nn.Parameter(0.1 * torch.randn(dim))
         self.norm = nn.LayerNorm(dim)
@@ -50,40 +54,27 @@ class PathLayer(MessagePassing):  # type: ignore[misc]
         weights: Tensor,  # [3, steps, dim]
         most_edges: int,
     ) -> States:
-        count, dim = query.shape
-        owner, node = frontier.key // graph.num_nodes, frontier.key % graph.num_nodes
+        dim, asker = query.shape[1], frontier.key // graph.num_nodes
         to_nodes, to_steps, to_messages = self.from_query(query).chunk(3, dim=1)
         base, modulated, appeal = weights
         shared = kinds @ self.kinship
         relation = torch.addcmul(base + shared[..., 1:], modulated, to_messages[:, None])
         step_logit = (to_steps @ appeal.T + shared[..., 0]).flatten()  # [queries * steps]
-        node_logit = (frontier.state * to_nodes.index_select(0, owner)).sum(dim=1) * dim**-0.5
+        node_logit = (frontier.state * to_nodes.index_select(0, asker)).sum(dim=1) * dim**-0.5
 
-        def attention(sender: Tensor, cell: Tensor, size: Tensor) -> Tensor:
-            logit = node_logit.index_select(0, sender) + step_logit.index_select(0, cell)
-            return logit - self.crowding * size.log()
+        def cell(hops: Hops) -> Tensor:
+            return hops.asker * graph.num_steps + graph.step[hops.group]
 
-        with torch.no_grad():
-            senders = best(owner, node_logit, count, max(most_edges // SENDERS, 1))
-            starts = graph.first_group[node[senders]]
-            sender, group = spans(starts, graph.first_group[node[senders] + 1] - starts)
-            sender, size = senders[sender], graph.size[group]
-            asker = owner[sender]
-            cell = asker * graph.num_steps + graph.step[group]
-            priority = attention(sender, cell, size).masked_fill_(size == 0, -torch.inf)
-            chosen = best(asker, priority, count, most_edges // 2)
-            taken = size[chosen].clamp(max=most_edges // 2)  # A hub leaves room for others.
-            fits = running_totals(asker[chosen], taken) <= most_edges
-            chosen = chosen[fits]
-            source, edge = spans(graph.first_edge[group[chosen]], taken[fits])
-            reached = asker[chosen][source] * graph.num_nodes + graph.tail[edge]
-            key, target = reached.unique(return_inverse=True)
+        def attention(hops: Hops) -> Tensor:
+            logit = node_logit.index_select(0, hops.sender) + step_logit.index_select(0, cell(hops))
+            return logit - self.crowding * graph.size[hops.group].log()
 
-        sender, cell = sender[chosen], cell[chosen]
-        messages = frontier.state.index_select(0, sender) * relation.view(-1, dim).index_select(
-            0, cell
+        hops, source, reached = expand(
+            graph, frontier.key, node_logit, attention, len(query), most_edges
         )
-        messages = messages * attention(sender, cell, size[chosen]).sigmoid()[:, None]
+        key, target = reached.unique(return_inverse=True)
+        messages = frontier.state.index_select(0, hops.sender) * attention(hops).sigmoid()[:, None]
+        messages = messages * relation.view(-1, dim).index_select(0, cell(hops))  # [hops, dim]
         log_degree = graph.degree[key % graph.num_nodes].log1p()
         edge_index, shape = torch.stack([source, target]), (len(messages), len(key))
         state = self.propagate(edge_index, x=(messages, None), log_degree=log_degree, size=shape)
@@ -98,11 +89,12 @@ class PathGNN(nn.Module):
     def __init__(self, num_steps: int, dim: int, layers: int, most_edges: int) -> None:
         super().__init__()
         self.most_edges = most_edges
-        """That a layer follows for one query."""
+        """That a layer follows for one query in training."""
         # All that belongs to a step is in one row, so that another graph can renumber the rows:
-        # its vector as a query, then each layer's three weights.
-        scales = torch.tensor([1.0] + [1.0, 0.3, 0.0] * layers)
-        self.steps = nn.Parameter(torch.randn(num_steps, len(scales), dim) * scales[:, None])
+        # its vector as a query, then each layer's three weights. Messages start nearly unchanged.
+        means = torch.tensor([0.0] + [1.0, 0.0, 0.0] * layers)[:, None]
+        spreads = torch.tensor([0.3] + [0.3, 0.1, 0.0] * layers)[:, None]
+        self.steps = nn.Parameter(means + spreads * torch.randn(num_steps, len(means), dim))
         self.layers = nn.ModuleList(PathLayer(dim) for _ in range(layers))
         self.from_query = nn.Linear(dim, dim)
         self.from_state = nn.Linear(dim, dim, bias=False)
@@ -110,9 +102,29 @@ class PathGNN(nn.Module):
         self.output = nn.Linear(dim, 1)
         self.fallback = nn.Linear(dim, 3)
 
-    def forward(self, graph: Adjacency, heads: Tensor, steps: Tensor) -> Tensor:
+    @property
+    def device(self) -> torch.device:
+        return self.steps.device
+
+    def arrays(self) -> Arrays:
+        return {name: weights.cpu().numpy() for name, weights in self.state_dict().items()}
+
+    def over(self, graph: Graph) -> Scorer:
+        """The network at work on a graph, which need not be the one that it learned from."""
+        adjacency, most_edges = Adjacency.of(graph, self.device), WIDENING * self.most_edges
+        # A CPU is fastest when the frontiers stay in its cache, and a GPU when it is kept full.
+        size = max((2**22 if self.device.type == "cuda" else 2**16) // most_edges, 1)
+
+        @torch.no_grad()
+        def score(heads: Tensor, steps: Tensor) -> Tensor:
+            chunks = zip(heads.split(size), steps.split(size), strict=True)
+            return torch.cat([self(adjacency, *chunk, most_edges) for chunk in chunks])
+
+        return score
+
+    def forward(self, graph: Adjacency, heads: Tensor, steps: Tensor, most_edges: int) -> Tensor:
         """[queries, num_nodes]: each tail's score, the log of an unnormalised probability."""
-        key, logit = self._explore(graph, heads, steps)
+        key, logit = self._explore(graph, heads, steps, most_edges)
         asked, rows = steps.unique(return_inverse=True)
         everyone = torch.arange(graph.num_nodes, device=heads.device)
         scores = self._fall_back(graph, asked, everyone[None]).index_select(0, rows)
@@ -121,32 +133,31 @@ class PathGNN(nn.Module):
         return scores
 
     def loss(self, graph: Adjacency, heads: Tensor, steps: Tensor, tails: Tensor) -> Tensor:
-        """The cross-entropy of `tails`, in which reached entities that are known answers do not compete.
+        """The cross-entropy of `tails`, which must be missing from the graph.
 
-        The fallback's total is known without listing the entities, so only those reached cost time.
+        The fallback's total is known without listing the entities, so only those reached count.
         """
-        key, logit = self._explore(graph, heads, steps)
+        key, logit = self._explore(graph, heads, steps, self.most_edges)
         owner, node = key // graph.num_nodes, key % graph.num_nodes
-        query, known = graph.answers(heads, steps)
-        positions, found = find(key, query * graph.num_nodes + known)
-        logit = logit.index_fill(0, positions[found], -torch.inf)
         rivals, _ = as_table(owner, logit, len(heads))
         answer, _ = as_table(owner, logit.masked_fill(node != tails[owner], -torch.inf), len(heads))
         total = torch.cat([rivals, self._fallback_masses(steps)], dim=1)
         right = torch.cat([answer, self._fall_back(graph, steps, tails[:, None])], dim=1)
         return (total.logsumexp(dim=1) - right.logsumexp(dim=1)).mean()
 
-    def _explore(self, graph: Adjacency, heads: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
+    def _explore(
+        self, graph: Adjacency, heads: Tensor, steps: Tensor, most_edges: int
+    ) -> tuple[Tensor, Tensor]:
         """The keys of all that the queries reach, and the logit of each."""
         query = self.steps[:, 0].index_select(0, steps)
-        # Whether a step is the query's own, its reverse, or any: this carries over to rare relations.
+        # Whether a step is the query's own, its reverse, or any. Rare relations share these.
         differences = steps[:, None] ^ torch.arange(graph.num_steps, device=steps.device)
         kinds = torch.stack([differences == 0, differences == 1, differences >= 0], dim=2).float()
         starts = torch.arange(len(heads), device=heads.device) * graph.num_nodes + heads
         frontiers = [States(starts, query)]
         layer_weights = self.steps[:, 1:].transpose(0, 1).split(3)
         for layer, weights in zip(self.layers, layer_weights, strict=True):
-            frontiers.append(layer(graph, frontiers[-1], query, kinds, weights, self.most_edges))
+            frontiers.append(layer(graph, frontiers[-1], query, kinds, weights, most_edges))
 
         keys, states = (torch.cat(part) for part in zip(*frontiers, strict=True))
         key, rows = keys.unique(return_inverse=True)
@@ -156,13 +167,14 @@ class PathGNN(nn.Module):
         counts = torch.stack([uses.log1p(), uses.sign(), graph.degree[node].log1p()], dim=1)
         hidden = self.from_state(state) + self.from_counts(counts)
         hidden += self.from_query(query).index_select(0, owner)
-        return key, self.output(hidden.relu())[:, 0]
+        asker, known = graph.answers(heads, steps)
+        positions, found = find(key, asker * graph.num_nodes + known)
+        return key, self.output(hidden.relu())[:, 0].index_fill(0, positions[found], -torch.inf)
 
     def _fall_back(self, graph: Adjacency, steps: Tensor, tails: Tensor) -> Tensor:
         """[steps, tails]: a mixture of the step's usual tails, of well-linked ones, and of all."""
-        by_step = graph.count_answers(tails, steps[:, None] ^ 1) / graph.frequency[
-            steps, None
-        ].clamp(min=1)
+        uses = graph.count_answers(tails, steps[:, None] ^ 1)
+        by_step = uses / graph.frequency[steps, None].clamp(min=1)
         by_degree = graph.degree[tails] / max(len(graph.tail), 1)
         usual, linked, anyone = self._fallback_masses(steps).exp()[..., None].unbind(dim=1)
         return (usual * by_step + linked * by_degree + anyone / graph.num_nodes).log()

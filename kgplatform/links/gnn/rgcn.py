@@ -19,9 +19,14 @@ class RGCNLayer(MessagePassing):  # type: ignore[misc]
         self.root = nn.Parameter(torch.zeros(dim, dim))
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_type: Tensor, share: Tensor) -> Tensor:
-        neighbours: Tensor = self.propagate(edge_index, x=x, edge_type=edge_type, share=share)
         # Adam moves every weight equally far, so a dense matrix would otherwise outrun the rest.
-        return neighbours.addmm(x, self.root, alpha=x.shape[1] ** -0.5)
+        change = x @ (self.root / x.shape[1])
+        size = max(len(x), 2**16)  # A whole graph's messages would not fit in memory at once.
+        for edges in (slice(start, start + size) for start in range(0, len(share), size)):
+            change = change + self.propagate(
+                edge_index[:, edges], x=x, edge_type=edge_type[edges], share=share[edges]
+            )
+        return change
 
     def message(self, x_j: Tensor, edge_type: Tensor, share: Tensor) -> Tensor:
         return x_j * self.weight.index_select(0, edge_type) * share[:, None]
