@@ -11,7 +11,7 @@ from kgplatform.links.models.base import Distance, Scoring
 from kgplatform.store.snapshot import Integers
 
 FACTS_SHOWN = 2_000_000  # in all epochs together: under a minute on two cores
-SPARSE = 8  # the mean degree below which a graph is
+SPARSE = 8  # A graph of a lower mean degree is sparse.
 FILLS_A_GPU = 20_000  # facts
 
 
@@ -50,12 +50,14 @@ def choose_recipe(scoring: Scoring, facts: Integers, device: torch.device) -> Re
 
 def with_encoder(recipe: Recipe, facts: Integers) -> Recipe:
     """The recipe for an R-GCN. Each step encodes all entities, so steps are few and large."""
+    batch_size = int(np.clip(len(facts) // 16, 32, 4096))
     return replace(
         recipe,
         layers=2,
         dim=max(recipe.dim // 4, 128),
-        batch_size=int(np.clip(len(facts) // 16, 32, 4096)),
-        learning_rate=0.03,
+        epochs=round(max(300 * batch_size / len(facts), 3), 1),
+        batch_size=batch_size,
+        learning_rate=0.05,
     )
 
 
@@ -83,7 +85,7 @@ def choose_path_recipe(
     # A sparse graph has few short paths, but only a large one can tell long paths from luck.
     deep = sparse and len(facts) > 2000 * len(np.unique(facts[:, 1]))
     wide = device.type == "cuda" and len(facts) >= FILLS_A_GPU
-    queries = seconds * (8000 if wide else 400)  # what an ordinary machine gets through
+    queries = seconds * (8000 if wide else 400)  # an estimate; the budget is a cap too
     # If no validation fact joins two neighbours, a direct link must not be learned as a clue.
     neighbours = among(np.sort(valid[:, ::2], axis=1), np.sort(facts[:, ::2], axis=1))
     return PathRecipe(
