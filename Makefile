@@ -11,6 +11,7 @@ setup: .venv/installed
 	$(INSTALL) --editable '.[dev]'
 	$(BIN)/python -c 'from kgplatform.store import java; java.find()' 2>/dev/null \
 		|| $(INSTALL) --editable '.[java]'
+	$(BIN)/python -m compileall -q kgplatform loaders cypher
 	touch $@
 
 demo: setup

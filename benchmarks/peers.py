@@ -1,6 +1,8 @@
 """The usual ways to get a graph into and out of Neo4j."""
 
 import shutil
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import neo4j
@@ -66,9 +68,10 @@ def rdflib_neo4j(bolt: neo4j.Driver, file: Path) -> None:
     config = Neo4jStoreConfig(
         handle_vocab_uri_strategy=HANDLE_VOCAB_URI_STRATEGY.IGNORE, batching=True
     )
-    graph = rdflib.Graph(store=Neo4jStore(config=config, neo4j_driver=bolt))
-    graph.parse(file, format="nt")
-    graph.close(True)
+    with redirect_stdout(sys.stderr):
+        graph = rdflib.Graph(store=Neo4jStore(config=config, neo4j_driver=bolt))
+        graph.parse(file, format="nt")
+        graph.close(True)
 
 
 def to_df(bolt: neo4j.Driver, label: str) -> pd.DataFrame:

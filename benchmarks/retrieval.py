@@ -5,7 +5,7 @@ import random
 from benchmarks import peers
 from benchmarks.common import Bench, Figures, new_name, seconds, star
 
-SEEDS, BATCH, CAP = 100, 2000, 25
+SEEDS, BATCH, CAP = 60, 2000, 25
 
 
 def two_hops(bench: Bench) -> Figures:

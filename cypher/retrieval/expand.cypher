@@ -4,6 +4,7 @@
 // $cap      the most edges to take at a node
 // $scores   a map from relation to how much it is wanted; a cap takes the best first
 // $lottery  three integers below 2^31 that seed the sample
+// $codes    a map from long types to numbers, which are returned in their place
 // $also     which of our own types to follow besides facts
 // $only     null, or a map of conditions, each of which may be null:
 //             outgoing   whether an edge must leave the node, or enter it
@@ -47,7 +48,7 @@ WITH number, size(found) > $cap AS cut, CASE WHEN size(found) <= $cap THEN found
 RETURN collect(number) AS origins,
        collect(CASE WHEN cut THEN number END) AS cut,
        collect([edge IN taken | id(startNode(edge))]) AS heads,
-       collect([edge IN taken | type(edge)]) AS types,
+       collect([edge IN taken | coalesce($codes[type(edge)], type(edge))]) AS types,
        collect([edge IN taken | id(endNode(edge))]) AS tails,
        collect([edge IN taken | id(edge)]) AS edges,
        collect([edge IN taken | properties(edge)]) AS properties

@@ -63,10 +63,12 @@ class Expander:
         self._cap = min(reach.per_node or NO_CAP, reach.limit or NO_CAP)
         lottery = np.random.default_rng(reach.seed).integers(1, 2**31 - 1, 3).tolist()
         self._salt = lottery[0] * lottery[1]
+        self._long_types = dict(enumerate(id for id in graph.recorded if len(id) > 16))
         self._parameters = reach.parameters(graph) | {
             "cap": self._cap,
             "scores": dict(scores) if scores else None,
             "lottery": lottery,
+            "codes": {type: code for code, type in self._long_types.items()},
         }
         self._only = self._parameters.pop("only")
         if reach.direction != "both":
@@ -78,7 +80,7 @@ class Expander:
         [row] = self._graph.read(
             "retrieval/expand", nodes=nodes.tolist(), only=only or None, **self._parameters
         )
-        table, sizes = edges.decode_groups(row)
+        table, sizes = edges.decode_groups(row, self._long_types)
         origins = np.repeat(np.array(row["origins"], np.int64), sizes)
         heads, tails, numbers = (table[name].to_numpy() for name in ("head", "tail", "edge"))
         demerits = -self._score(table["relation"]), pd.util.hash_array(numbers ^ self._salt)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from kgplatform.learning.triples import Mask
@@ -18,7 +19,7 @@ from kgplatform.store.snapshot import Integers
 
 
 class Found(NamedTuple):
-    """A batch of subgraphs, as sorted pairs of a subgraph and a node's or an edge's number."""
+    """A batch of subgraphs, as pairs of a subgraph and a node's or an edge's number."""
 
     nodes: Integers
     edges: Integers
@@ -61,7 +62,7 @@ def enclosing(graph: StoredGraph, ends: Integers, reach: Reach) -> list[Subgraph
     owners, rows = owners[inside], rows[inside]
     truncated = around.truncated[::2] | around.truncated[1::2]
     owners, rows = _admit(owners, rows, steps, np.full(len(ends), reach.limit or NO_CAP), truncated)
-    taken = np.sort(pairs.pack(owners, steps.edges[rows]))
+    taken = pairs.pack(owners, steps.edges[rows])
     return _subgraphs(graph, list(ends), Found(members, taken, truncated, [steps.table]))
 
 
@@ -84,13 +85,13 @@ def _spread(
         truncated[owners[pairs.among(nodes, steps.cut)]] = True
 
         owners, rows = _offers(frontier, steps)
-        offered, first = np.unique(pairs.pack(owners, steps.edges[rows]), return_index=True)
-        new = first[~pairs.among(offered, taken)]
+        offered = pairs.pack(owners, steps.edges[rows])
+        new = ~pd.Index(np.append(taken, offered)).duplicated()[len(taken) :]
         share = -(-room // hops_left) if scores else room
         owners, rows = _admit(owners[new], rows[new], steps, share, truncated)
 
         room -= np.bincount(owners, minlength=len(room))
-        taken = np.sort(np.append(taken, pairs.pack(owners, steps.edges[rows])))
+        taken = np.append(taken, pairs.pack(owners, steps.edges[rows]))
         arrived = pairs.distinct(pairs.pack(owners, steps.others[rows]))
         frontier = arrived[~pairs.among(arrived, reached)]
         reached = np.sort(np.append(reached, frontier))

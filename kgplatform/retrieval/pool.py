@@ -1,5 +1,6 @@
 """The entities and edges that a batch of subgraphs shares."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,37 +26,40 @@ class Pool:
     relations: Vocabulary
     """All of the graph's, so that every subgraph numbers them alike."""
     triples: Integers  # [edges, 3], positions in the two above
+    edges: "pd.Index[int]"  # their numbers, in the same order
     table: pa.Table
+    table_rows: Integers  # where each is in the table
 
     @classmethod
     def fetch(cls, graph: StoredGraph, nodes: Integers, table: pa.Table, wanted: Integers) -> Self:
-        """Name the distinct `nodes`, and keep one row of `table` for each `wanted` edge."""
-        directory = entities.describe(graph, nodes.tolist())
+        """Name the distinct `nodes`, and order the `wanted` edges, which `table` may hold twice."""
+        with ThreadPoolExecutor(1) as thread:
+            described = thread.submit(entities.describe, graph, nodes.tolist())
+            numbers = pd.Index(table["edge"].to_numpy())
+            rows = np.flatnonzero(numbers.isin(wanted) & ~numbers.duplicated())
+            types = table["relation"].combine_chunks().dictionary_encode()
+            used = types.dictionary.to_pylist()
+            relations = graph.vocabulary([*graph.recorded, *used])
+            codes = np.array([relations.numbers[id] for id in used], np.int64)[
+                types.indices.to_numpy()
+            ]
+        directory = described.result()
         if len(directory.ids) < len(nodes):
             raise KGPlatformError(
                 f"A node of {graph.name} has no key, or was deleted while it was read. "
                 "Give each node its key, and try again."
             )
-        numbers = pd.Index(table["edge"].to_numpy())
-        table = table.filter(numbers.isin(wanted) & ~numbers.duplicated())
-        types = table["relation"].combine_chunks().dictionary_encode()
-        used = types.dictionary.to_pylist()
-        relations = graph.vocabulary([*graph.recorded, *used])
-        columns = (
-            directory.positions(table["head"].to_numpy()),
-            np.array([relations.numbers[id] for id in used], np.int64)[types.indices.to_numpy()],
-            directory.positions(table["tail"].to_numpy()),
+        heads, tails = (
+            directory.positions(table[end].to_numpy()[rows]) for end in ("head", "tail")
         )
-        shape = len(nodes), len(relations), len(nodes)
-        order = (
-            np.argsort(np.ravel_multi_index(columns, shape), kind="stable") if used else columns[0]
-        )
-        return cls(graph.name, directory, relations, np.stack(columns, 1)[order], table.take(order))
+        order = np.argsort((heads * len(relations) + codes[rows]) * len(nodes) + tails)
+        triples, rows = np.stack([heads, codes[rows], tails], axis=1)[order], rows[order]
+        return cls(graph.name, directory, relations, triples, numbers[rows], table, rows)
 
     def rows(self, edges: Integers) -> Integers:
-        return np.asarray(pd.Index(self.table["edge"].to_numpy()).get_indexer(pd.Index(edges)))
+        return np.asarray(self.edges.get_indexer(pd.Index(edges)))
 
     def frame(self, rows: Integers) -> pd.DataFrame:
         names = named_triples(self.entities.vocabulary, self.relations, *self.triples[rows].T)
-        details = self.table.select(DETAILS).take(rows)
+        details = self.table.select(DETAILS).take(self.table_rows[rows])
         return names.join(details.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get))

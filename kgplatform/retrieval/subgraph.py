@@ -167,7 +167,9 @@ class Subgraph:
     def _local(self) -> tuple[Integers, Integers]:
         """[2, facts] positions in `entities`, and [facts] relations."""
         triples = self._pool.triples[self._rows].T
-        return np.searchsorted(self._members, triples[::2]), triples[1].copy()
+        places = np.empty(len(self._pool.entities.ids), np.int64)
+        places[self._members] = np.arange(len(self._members))
+        return places.take(triples[::2]), triples[1].copy()
 
     def _of_members(self, column: list[Any]) -> list[Any]:
         return [column[position] for position in self._members.tolist()]

@@ -31,7 +31,7 @@ PROPERTIES = EDGES.names[EDGES.names.index("start") :]
 ACCEPTED = {pa.int64(): (int,), pa.float64(): (int, float), pa.string(): (str,)}
 
 READ_CHUNK = 500_000
-WRITE_CHUNK = 50_000
+WRITE_CHUNK = 100_000
 
 
 class Sort(NamedTuple):
@@ -54,15 +54,18 @@ class Sort(NamedTuple):
 
 def table(size: int, **columns: Any) -> pa.Table:
     """A table of edges in which the columns left out are null, and a lone value is repeated."""
-    return pa.table(
-        {
-            field.name: pa.repeat(pa.scalar(column, field.type), size)
-            if isinstance(column := columns.get(field.name), str | bool | None)
-            else column
-            for field in SCHEMA
-        },
-        SCHEMA,
-    )
+
+    def column(field: pa.Field) -> Any:
+        given = columns.get(field.name)
+        if given is None:
+            return pa.nulls(size, field.type)
+        return (
+            pa.repeat(pa.scalar(given, field.type), size)
+            if isinstance(given, str | bool)
+            else given
+        )
+
+    return pa.table(list(map(column, SCHEMA)), schema=SCHEMA)
 
 
 def replace(edges: pa.Table, **columns: Any) -> pa.Table:
@@ -102,8 +105,9 @@ def decode(
     properties: list[dict[str, Any]],
 ) -> pa.Table:
     """A table from the columns that a query returns."""
-    columns: dict[str, Any] = Sort("")._asdict() | {"relation": types}
-    if not RESERVED.isdisjoint(types):
+    relations = pa.array(types, pa.string())
+    columns: dict[str, Any] = Sort("")._asdict() | {"relation": relations}
+    if pc.any(pc.is_in(relations, pa.array(RESERVED))).as_py():
         columns = dict(
             zip(Sort._fields, zip(*map(Sort.of, types, properties), strict=True), strict=True)
         )
@@ -115,10 +119,15 @@ def decode(
     return table(len(edges), head=heads, tail=tails, edge=edges, **columns)
 
 
-def decode_groups(row: Row) -> tuple[pa.Table, list[int]]:
-    """One table from columns that come as a list for each group, and the groups' sizes."""
+def decode_groups(row: Row, codes: Mapping[int, str] | None = None) -> tuple[pa.Table, list[int]]:
+    """One table from columns that come as a list for each group, and the groups' sizes.
+
+    `codes` spells out the types that came as numbers.
+    """
     names = ("heads", "types", "tails", "edges", "properties")
     columns: list[list[Any]] = [reduce(iconcat, row[name], []) for name in names]
+    if codes:
+        columns[1] = list(map(codes.get, columns[1], columns[1]))
     return decode(*columns), list(map(len, row["edges"]))
 
 

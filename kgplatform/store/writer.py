@@ -20,7 +20,7 @@ from kgplatform.store.reconcile import reconcile
 from kgplatform.store.reserved import escape
 from kgplatform.store.snapshot import Integers
 
-ENTITY_CHUNK = 25_000
+ENTITY_CHUNK = 5000
 
 
 def write(graph: StoredGraph, contents: Contents) -> int:

@@ -122,6 +122,18 @@ def test_py2neo_objects_can_be_created_on_a_server(db, people):
     ]
 
 
+def test_long_relations_and_ones_added_with_cypher(db, graph):
+    graph.ingest(facts("a /a/rather/long/relation b"))
+    db.query(
+        f"MATCH (b:{graph.name} {{id: 'b'}}) CREATE (b)-[:ADDED_BEHIND_OUR_BACK]->(b)", write=True
+    )
+    assert graph.subgraph("a").facts["relation"].tolist() == [
+        "/a/rather/long/relation",
+        "ADDED_BEHIND_OUR_BACK",
+    ]
+    assert len(graph.subgraph("b", relations="added_behind_our_back").facts) == 1
+
+
 def test_a_cap_samples_fairly(graph):
     graph.ingest(facts(*[f"hub has e{n:02}" for n in range(40)]))
     drawn = Counter(

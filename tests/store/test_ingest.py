@@ -148,7 +148,7 @@ def test_drop_takes_one_graph_and_nothing_else(db, graph, new_graph):
 
 
 def test_a_killed_ingest_is_finished_by_two_at_once(db, graph, tmp_path):
-    rows = random_facts(160_000, 2000)
+    rows = random_facts(200_000, 2000)
     rows.to_csv(tmp_path / "facts.csv", index=False)
     command = ["ingest", graph.name, tmp_path / "facts.csv", "--json"]
     killed = processes.start(*command)

@@ -73,7 +73,7 @@ def test_another_server_is_used_as_it_is(own, tmp_path, monkeypatch):
 
 
 def test_an_ingest_is_finished_after_the_server_was_killed(own, tmp_path):
-    facts = random_facts(160_000, 2000)
+    facts = random_facts(200_000, 2000)
     facts.to_csv(tmp_path / "facts.csv", index=False)
     own.server.start()
     ingest = processes.start("ingest", "crashed", tmp_path / "facts.csv")
