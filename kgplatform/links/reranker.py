@@ -130,8 +130,7 @@ class Ranker:
         """The `combination`, or one part alone: the `embedding`, the `network` or the `rules`."""
         if name == "combination":
             return cls(evidence, trees)
-        alone = {"rules": None, "embedding": None, "network": None, name: getattr(evidence, name)}
-        return cls(replace(evidence, **alone))
+        return cls(replace(Evidence(evidence.graph, None, None), **{name: getattr(evidence, name)}))
 
     def __call__(self, heads: Tensor, steps: Tensor) -> Tensor:
         graph, embedding = self.evidence.graph, self.evidence.embedding

@@ -67,7 +67,7 @@ class PathLayer(MessagePassing):  # type: ignore[misc]
 
         def attention(hops: Hops) -> Tensor:
             logit = node_logit.index_select(0, hops.sender) + step_logit.index_select(0, cell(hops))
-            return logit - self.crowding * graph.size[hops.group].log()
+            return torch.sub(logit, self.crowding * graph.size[hops.group].log())
 
         hops, source, reached = expand(
             graph, frontier.key, node_logit, attention, len(query), most_edges

@@ -65,7 +65,7 @@ class RGCNLearner:
         return entities
 
     def _keys(self, edges: Tensor) -> Tensor:
-        heads, steps, tails = edges.T
+        heads, steps, tails = edges.unbind(dim=1)
         return (heads * len(self.model.steps) + steps) * len(self.model.entities) + tails
 
 
