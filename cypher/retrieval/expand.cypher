@@ -2,7 +2,7 @@
 //
 // $nodes    node numbers
 // $cap      the most edges to take at a node
-// $scores   a map from relation to how much it is wanted; a cap takes the best first
+// $ranks    null, or a map from relation to its rank; a cap takes rank 0 first
 // $lottery  three integers below 2^31 that seed the sample
 // $codes    a map from long types to numbers, which are returned in their place
 // $also     which of our own types to follow besides facts
@@ -14,7 +14,8 @@
 // Returns   origins; cut, those that had more edges; and the columns of `edges/read`, each as a
 //           list for each origin
 //
-// An edge's lot is a hash of its number, so a sample repeats and favours no age of edge.
+// A cap keeps the lowest lots. An edge's lot is a hash of its number, so a sample repeats and
+// favours no age of edge. ORDER BY would not do: it is charged for a hub's whole list in every row.
 // CASE stops at its first test that holds, and a null condition never does.
 UNWIND $nodes AS number
 MATCH (node) WHERE id(node) = number
@@ -36,15 +37,22 @@ WITH number, [
   END
   | edge
 ] AS found
-WITH number, size(found) > $cap AS cut, CASE WHEN size(found) <= $cap THEN found ELSE COLLECT {
-  UNWIND found AS edge
-  WITH edge, (id(edge) % 2147483647 * $lottery[0] + $lottery[1]) % 2147483647 AS mixed
-  RETURN edge
-  ORDER BY CASE WHEN $scores IS NOT NULL
-                THEN coalesce($scores[type(edge)], $scores[edge.relation], -1.0e300) END DESC,
-           mixed * (mixed + $lottery[2]) % 2147483647
-  LIMIT $cap
-} END AS taken
+WITH number, found, size(found) > $cap AS cut
+WITH number, found, cut, [
+  edge IN CASE WHEN cut THEN found ELSE [] END |
+  ((id(edge) % 2147483647 * $lottery[0] + $lottery[1]) % 2147483647 * (id(edge) % 2147483647)
+   + $lottery[2]) % 2147483647
+  + CASE WHEN $ranks IS NULL THEN 0
+         ELSE coalesce($ranks[type(edge)], $ranks[edge.relation], 65536) * 2147483647 END
+] AS lots
+WITH number, found, cut, lots, CASE WHEN cut THEN COLLECT {
+  UNWIND lots AS lot
+  RETURN percentileDisc(lot, ($cap - 0.5) / size(lots))
+}[0] END AS last
+WITH number, cut, CASE
+  WHEN cut THEN [i IN range(0, size(lots) - 1) WHERE lots[i] <= last | found[i]][..$cap]
+  ELSE found
+END AS taken
 RETURN collect(number) AS origins,
        collect(CASE WHEN cut THEN number END) AS cut,
        collect([edge IN taken | id(startNode(edge))]) AS heads,

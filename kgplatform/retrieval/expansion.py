@@ -49,7 +49,7 @@ class Steps(NamedTuple):
     origins: Integers
     others: Integers
     edges: Integers
-    demerits: tuple[NDArray[np.float64], NDArray[np.uint64]]
+    demerits: tuple[Integers, NDArray[np.uint64]]
     """The order in which a limit takes them: by relation score, then by lot."""
     cut: Integers
     """The nodes that had more edges than were taken, sorted."""
@@ -59,14 +59,16 @@ class Expander:
     def __init__(
         self, graph: StoredGraph, reach: Reach, scores: Mapping[str, float] | None = None
     ) -> None:
-        self._graph, self._scores = graph, scores
+        self._graph, scores = graph, scores or {}
+        places = {score: rank for rank, score in enumerate(sorted(scores.values(), reverse=True))}
+        self._ranks = {relation: places[score] for relation, score in scores.items()}
         self._cap = min(reach.per_node or NO_CAP, reach.limit or NO_CAP)
         lottery = np.random.default_rng(reach.seed).integers(1, 2**31 - 1, 3).tolist()
         self._salt = lottery[0] * lottery[1]
         self._long_types = dict(enumerate(id for id in graph.recorded if len(id) > 16))
         self._parameters = reach.parameters(graph) | {
             "cap": self._cap,
-            "scores": dict(scores) if scores else None,
+            "ranks": self._ranks or None,
             "lottery": lottery,
             "codes": {type: code for code, type in self._long_types.items()},
         }
@@ -83,12 +85,12 @@ class Expander:
         table, sizes = edges.decode_groups(row, self._long_types)
         origins = np.repeat(np.array(row["origins"], np.int64), sizes)
         heads, tails, numbers = (table[name].to_numpy() for name in ("head", "tail", "edge"))
-        demerits = -self._score(table["relation"]), pd.util.hash_array(numbers ^ self._salt)
+        demerits = self._rank(table["relation"]), pd.util.hash_array(numbers ^ self._salt)
         cut = np.sort(np.array(row["cut"], np.int64))
         return Steps(table, origins, heads + tails - origins, numbers, demerits, cut)
 
-    def _score(self, relations: pa.ChunkedArray) -> NDArray[np.float64]:
-        if not self._scores:
-            return np.zeros(len(relations))
-        positions = pc.index_in(relations, pa.array(self._scores))
-        return np.asarray(pc.take(list(self._scores.values()), positions).fill_null(-np.inf), float)
+    def _rank(self, relations: pa.ChunkedArray) -> Integers:
+        if not self._ranks:
+            return np.zeros(len(relations), np.int64)
+        ranks = pc.take(list(self._ranks.values()), pc.index_in(relations, pa.array(self._ranks)))
+        return np.asarray(ranks.fill_null(len(self._ranks)))

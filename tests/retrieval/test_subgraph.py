@@ -148,6 +148,13 @@ def test_a_cap_samples_fairly(graph):
     )  # chi-squared, 39 degrees
 
 
+def test_a_hub_is_sampled(graph):
+    graph.ingest(facts(*[(f"e{n}", "in", "hub") for n in range(100_000)]))
+    found = graph.subgraph("e0", per_node=5000)
+    assert len(found.facts) in (5000, 5001)
+    assert found.truncated
+
+
 def test_running_out_of_time_is_an_error(db):
     slow = "UNWIND range(1, 100000) AS a UNWIND range(1, 100000) AS b RETURN count(a + b)"
     with (
