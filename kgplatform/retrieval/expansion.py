@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -66,7 +66,7 @@ class Expander:
         lottery = np.random.default_rng(reach.seed).integers(1, 2**31 - 1, 3).tolist()
         self._salt = lottery[0] * lottery[1]
         self._long_types = dict(enumerate(id for id in graph.recorded if len(id) > 16))
-        self._parameters = reach.parameters(graph) | {
+        self._parameters: dict[str, Any] = reach.parameters(graph) | {
             "cap": self._cap,
             "ranks": self._ranks or None,
             "lottery": lottery,
