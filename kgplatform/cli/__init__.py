@@ -1,5 +1,6 @@
 """The command line: each command parses, calls the method of the same name, and prints."""
 
+import gc
 import logging
 import os
 import sys
@@ -40,6 +41,7 @@ def main(as_json: bool) -> None:
     With no settings, a local Neo4j starts when it is first needed. Set NEO4J_URI, NEO4J_USERNAME
     and NEO4J_PASSWORD to use another. Begin with: kgplatform demo
     """
+    gc.set_threshold(50_000)  # by default, collections slow the imports that come next
     log = logging.getLogger("kgplatform")
     log.setLevel(logging.INFO)
     log.handlers = [StandardError()]

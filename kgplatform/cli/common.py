@@ -1,16 +1,12 @@
 """What all commands share."""
 
 import functools
-import gc
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import kgplatform
-
-if TYPE_CHECKING:
-    from kgplatform.api.database import Database
 
 graph = click.argument("graph")
 run = click.argument("run")
@@ -24,7 +20,7 @@ def command(group: click.Group) -> Callable[[Callable[..., None]], click.Command
         def call(as_json: bool, **arguments: Any) -> None:
             root = click.get_current_context().find_root()
             root.params["as_json"] |= as_json
-            with _connect() as database:
+            with kgplatform.connect() as database:
                 function(database, **arguments)
 
         made = group.command(function.__name__.replace("_", "-"))(call)
@@ -34,15 +30,6 @@ def command(group: click.Group) -> Callable[[Callable[..., None]], click.Command
         return made
 
     return decorate
-
-
-def _connect() -> "Database":
-    """What imports make lives until exit, so collecting garbage among it only slows a command."""
-    gc.disable()
-    database = kgplatform.connect()
-    gc.freeze()
-    gc.enable()
-    return database
 
 
 def wants_json() -> bool:

@@ -28,7 +28,7 @@ def demo(database: "Database") -> None:
         return show(result)
     guesses = result["predictions"]
     say(f"{result['query']}\n")
-    show_frame(guesses.drop_duplicates(["relation", "confidence"]).head(20))
+    show_frame(guesses.groupby("relation").head(8))
     say(
         f"\n{result['recovered']} of the {len(guesses)} predicted edges are among the "
         f"{result['hidden']} hidden facts. The facts are from GeoNames (CC BY 4.0).\n"

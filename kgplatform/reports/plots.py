@@ -31,10 +31,10 @@ def calibration(bins: pd.DataFrame) -> str:
 
 def precision(bins: pd.DataFrame) -> str:
     """`bins` are in rising order of confidence."""
-    axes = _axes("Minimum confidence", "Precision")
+    axes = _axes("Minimum confidence", "Expected precision")
     above = bins[::-1]
     remaining = above["candidates"] - above["hits"]  # the hits were hidden, so are not proposed
-    share = (above["observed"] * remaining).cumsum() / remaining.cumsum()
+    share = (above["confidence"] * remaining).cumsum() / remaining.cumsum()
     by_threshold = share.groupby(above["confidence"]).last().fillna(1.0)
     axes.plot(by_threshold.index, by_threshold, "o-", color=ORANGE, markersize=3, clip_on=False)
     axes.set(xlim=(0, 1), ylim=(0, 1))

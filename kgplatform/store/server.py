@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import socket
 import subprocess
@@ -162,7 +163,7 @@ class LocalServer:
         )
         arguments.unlink()
         if result.returncode:
-            raise KGPlatformError(f"Neo4j could not set its password: {_cause(result.stderr)}")
+            raise KGPlatformError(f"Neo4j could not be set up: {_cause(result.stderr)}")
 
     def _is_ready(self) -> bool:
         """Whether the HTTP port is open, which is the last step of Neo4j's start."""
@@ -204,6 +205,5 @@ def _write_private(path: Path, text: str) -> None:
 
 def _cause(output: str) -> str:
     """The line of a Java program's output that best says why it failed."""
-    lines = output.strip().splitlines() or ["it gave no reason"]
-    causes = [line for line in lines if line.startswith("Caused by: ")]
-    return causes[-1].removeprefix("Caused by: ") if causes else lines[-1]
+    causes = re.findall(r"(?m)^(?:Caused by: )?[\w.$]+(?:Exception|Error): (.+)", output)
+    return str((causes or output.strip().splitlines() or ["it gave no reason"])[-1])

@@ -29,7 +29,9 @@ def test_evaluate(cli, name):
 
 
 def test_predict(cli, name, tmp_path):
-    head, _, tail = min(t for t in triples(TRUTH) - triples(SHOWN) if t[1] == "speaks")
+    citizens = set(SHOWN["head"][SHOWN["relation"] == "citizen_of"])
+    hidden = triples(TRUTH) - triples(SHOWN)
+    head, _, tail = min(fact for fact in hidden if fact[1] == "speaks" and fact[0] in citizens)
     answer = cli.json("predict", name, "--head", head.upper(), "--relation", "speaks", "--top", 3)
     assert len(answer["candidates"]) == 3
     assert answer["candidates"][0]["id"] == tail
