@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from kgplatform.loaders.source import Source, opened
 
 TEXT_KEYS = ("text", "contents", "content", "body", "abstract")
 TITLE_KEYS = ("title", "name", "entity", "id")
+COLUMN_NAME = re.compile(r"[\w -]{0,24}")
 BATCH_BYTES = 2 << 20
 
 
@@ -72,15 +74,19 @@ def _header(source: Source) -> tuple[list[str] | None, set[str]]:
     """A table's column names, if it has them, and the lines up to there."""
     for count, line in enumerate(source.first_lines[:10], 1):
         names = [cell.lower() for cell in tab_separated(line)]
-        if not set(names).isdisjoint(TEXT_KEYS):
+        if not set(names).isdisjoint(TEXT_KEYS) and all(map(COLUMN_NAME.fullmatch, names)):
             return names, set(source.first_lines[:count])
+        if sum(map(bool, names)) > 1:  # no title above a header fills two cells
+            break
     return None, set()
 
 
 def _record(line: str, header: list[str] | None) -> dict[str, str]:
     cells = tab_separated(line.rstrip())
     if header is None:
-        return {"title": cells[0] if len(cells) > 1 else "", "text": cells[-1]}
+        if len(cells) < 2:
+            raise ValueError("no tab between a title and a text")
+        return {"title": cells[0], "text": cells[-1]}
     if len(cells) > len(header):
         raise ValueError(f"{len(cells)} cells under {len(header)} headers")
     return dict(zip(header, cells, strict=False))

@@ -28,6 +28,8 @@ def read_queries(path: str | Path) -> list[Query]:
             )
         head, relation, tail = (None if cell == "?" else cell for cell in cells)
         queries.append((head, relation, tail))
+    if not queries:
+        raise KGPlatformError(f"{path} holds no queries. Check that it is the right file.")
     return queries
 
 

@@ -49,6 +49,7 @@ class Spool:
         self.edge_columns = ["head", "relation", "tail"]
         self.relations: dict[str, Relation] = {}
         """Names and descriptions that side files give to relations."""
+        self.has_fact_table = False
         self.type_names: dict[str, str] = {}
         """The names under which side files' types were spooled, by their ids."""
         self.declared_relations: set[str] = set()

@@ -10,7 +10,7 @@ import duckdb
 
 from kgplatform.errors import KGPlatformError
 from kgplatform.loaders import inputs, subset
-from kgplatform.loaders.formats import FORMATS, columnar
+from kgplatform.loaders.formats import FORMATS, columnar, columns
 from kgplatform.loaders.ledger import Ledger
 from kgplatform.loaders.options import Options
 from kgplatform.loaders.spool import Spool
@@ -74,6 +74,11 @@ def _read(sources: "Sequence[str | Path | DataFrame]", spool: Spool) -> None:
                 f"Cannot ingest a {type(source).__name__}. Give a path, a URL, the name of a data "
                 "set or a pandas DataFrame."
             )
+    if not spool.has_fact_table and (named_roles := columns.named_columns(options)):
+        raise KGPlatformError(
+            f"--{next(iter(named_roles))} names a column, and the input has no table of facts. "
+            "To take a subset, use --relations, --only, --since or --min-weight."
+        )
     with ledger.reading("the input", whole=True):
         while spool.finishers:  # one may call for another
             finish = min(spool.finishers, key=spool.finishers.__getitem__)

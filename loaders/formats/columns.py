@@ -80,12 +80,12 @@ def from_header(name: str, header: Row, options: Options, entities: bool = False
     if layout := layout or _entities([header], certain=entities):
         return layout
     roles = _chosen(header, options)
-    if len(header) == 3 and not _given(options):
+    if len(header) == 3 and not named_columns(options):
         roles = dict(zip(TRIPLE, range(3), strict=True))
     return Layout(_complete(name, roles, header, options), len(header), header, skip=1)
 
 
-def _given(options: Options) -> dict[str, str]:
+def named_columns(options: Options) -> dict[str, str]:
     roles = (*TRIPLE, "start", "end", "weight")
     return {role: str(column) for role in roles if (column := getattr(options, role)) is not None}
 
@@ -93,7 +93,7 @@ def _given(options: Options) -> dict[str, str]:
 def _chosen(header: Row, options: Options) -> dict[str, int]:
     """The columns that the user named, by header or else by number."""
     names, roles = [simplify(cell) for cell in header], {}
-    for role, column in _given(options).items():
+    for role, column in named_columns(options).items():
         if column.isdecimal() and 1 <= int(column) <= len(header):
             roles[role] = int(column) - 1
         elif column in header:
@@ -118,7 +118,7 @@ def _match(header: Row, synonyms: dict[str, str], roles: dict[str, int]) -> dict
 
 def _facts(row: Row, below: Sequence[Row], index: int, options: Options) -> Layout | None:
     """The layout that `row` gives if it is the header of a table of facts."""
-    given, chosen = _given(options), _chosen(row, options)
+    given, chosen = named_columns(options), _chosen(row, options)
     by_number = {role for role in chosen if given[role].isdecimal()}
     roles = _match(row, FACT_HEADERS, chosen)
     known = [role for role in TRIPLE if role in roles and role not in by_number]
@@ -176,7 +176,7 @@ def _without_known_header(name: str, rows: Sequence[Row], options: Options) -> L
             f"{name}: the row '{', '.join(data[0])}' may be a header or a fact. "
             "Say which with --header or --no-header."
         )
-    if not _given(options):
+    if not named_columns(options):
         body = data[bool(header) :]
         _check_relation_is_second(name, body)
         roles |= {} if header else _further_roles(name, body)
@@ -185,7 +185,7 @@ def _without_known_header(name: str, rows: Sequence[Row], options: Options) -> L
 
 def _complete(name: str, roles: dict[str, int], row: Row, options: Options) -> dict[str, int]:
     shown = ", ".join(cell[:40] for cell in row[:12])
-    if absent := [column for role, column in _given(options).items() if role not in roles]:
+    if absent := [column for role, column in named_columns(options).items() if role not in roles]:
         raise KGPlatformError(f"{name} has no column {absent[0]!r}. Its first row is: {shown}.")
     free = [column for column in range(len(row)) if column not in roles.values()]
     missing = [role for role in TRIPLE if role not in roles]

@@ -89,6 +89,7 @@ def load(name: str, batches: Iterable[pa.Table], layout: Layout, spool: Spool) -
     if "id" in layout.roles:
         _load_entities(batches, layout, spool)
         return
+    spool.has_fact_table = True
     ignored: set[int] = set()
     for index, batch in enumerate(batches):
         layout = layout if index else _without_namesakes(layout, batch)

@@ -53,3 +53,8 @@ def test_a_term_that_matches_nothing_is_reported(file):
     with pytest.raises(KGPlatformError, match="matches --relations hates"):
         load(file(FACTS), relations=["hates"])
     assert "--seeds x'); --" in load(file(FACTS), seeds=["a", "x'); --"]).notes
+
+
+def test_a_column_option_is_not_taken_for_a_subset(file):
+    with pytest.raises(KGPlatformError, match="--relations"):
+        load(file("<x:a> <x:r> <x:b> .\n"), relation="x:r")

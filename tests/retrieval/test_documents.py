@@ -75,6 +75,15 @@ def test_the_same_documents_in_other_forms_add_nothing(texts, tmp_path):
     assert "line 4" in result["notes"][0]
 
 
+def test_a_title_is_not_a_header_and_commas_are_not_tabs(graph, tmp_path):
+    load(graph)
+    (tmp_path / "a.tsv").write_text("Body\tThe body has parts.\nAbstract\tNot concrete\n")
+    assert graph.ingest_text(tmp_path / "a.tsv")["sentences"] == 2
+    (tmp_path / "b.txt").write_text("title,text\nIt,A film.\n")
+    with pytest.raises(KGPlatformError, match="no tab"):
+        graph.ingest_text(tmp_path / "b.txt")
+
+
 @pytest.mark.parametrize(
     ("text", "first"),
     [("AC/DC", "AC/DC"), ("C++", "Bjarne"), ("OR", "Portland"), ('"horror', "It is")],
