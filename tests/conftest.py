@@ -15,7 +15,15 @@ from kgplatform.store.server import LocalServer
 
 IMAGE = "neo4j:5.26.30-community"
 
-hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+# Shrinking would repeat slow examples for minutes, and a failure should show at once.
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    phases=["explicit", "generate"],
+    suppress_health_check=["too_slow"],
+)
 hypothesis.settings.load_profile("seeded")
 
 

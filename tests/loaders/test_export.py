@@ -32,7 +32,7 @@ ids = awkward | st.text(
 )
 kinds = (st.text(), st.integers(-(2**63), 2**63 - 1), st.floats(allow_nan=False), st.booleans())
 properties = st.dictionaries(
-    ids,
+    ids.filter(lambda key: key not in ("name", "description", "aliases", "types")),  # always text
     st.one_of(*(st.lists(kind, min_size=1, max_size=3, unique=True) for kind in kinds)),
     max_size=2,
 )
