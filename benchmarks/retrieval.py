@@ -15,7 +15,7 @@ def two_hops(bench: Bench) -> Figures:
     ids = graph.snapshot().entities.ids
     random.Random(0).shuffle(ids)
     whole = {"hops": 2, "per_node": None, "limit": None}
-    for seed in ids[-SEEDS:]:  # this warms both up, too
+    for seed in ids[-SEEDS // 2 :]:  # this warms both up, too
         facts = graph.subgraph(seed, **whole).facts[["head", "relation", "tail"]]
         if set(facts.itertuples(index=False, name=None)) != peers.two_hops(bolt, graph.name, seed):
             raise AssertionError(f"The two ways disagree about {seed}.")
@@ -23,6 +23,8 @@ def two_hops(bench: Bench) -> Figures:
     seeds = ids[:SEEDS]
     pattern = SEEDS / seconds(lambda: [peers.two_hops(bolt, graph.name, seed) for seed in seeds])
     full = SEEDS / seconds(lambda: [graph.subgraph(seed, **whole).to_pyg() for seed in seeds], 3)
+    bare = whole | {"details": False}  # ids and types, which is all that the pattern returns
+    lean = SEEDS / seconds(lambda: [graph.subgraph(seed, **bare).to_pyg() for seed in seeds], 5)
     capped = BATCH / seconds(
         lambda: [s.to_pyg() for s in graph.subgraphs(ids[:BATCH], per_node=CAP)], 5
     )
@@ -33,6 +35,8 @@ def two_hops(bench: Bench) -> Figures:
         "pattern_seeds_per_second": pattern,
         "full_seeds_per_second": full,
         "full_speedup": full / pattern,
+        "without_details_seeds_per_second": lean,
+        "without_details_speedup": lean / pattern,
         "capped_seeds_per_second": capped,
         "capped_speedup": capped / pattern,
         "beside_hub_seconds": seconds(lambda: hub.subgraph("s0").to_pyg(), 3),

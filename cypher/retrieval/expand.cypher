@@ -5,6 +5,7 @@
 // $ranks    null, or a map from relation to its rank; a cap takes rank 0 first
 // $lottery  three integers below 2^31 that seed the sample
 // $codes    a map from long types to numbers, which are returned in their place
+// $details  whether to return properties
 // $also     which of our own types to follow besides facts
 // $only     null, or a map of conditions, each of which may be null:
 //             outgoing   whether an edge must leave the node, or enter it
@@ -59,4 +60,4 @@ RETURN collect(number) AS origins,
        collect([edge IN taken | coalesce($codes[type(edge)], type(edge))]) AS types,
        collect([edge IN taken | id(endNode(edge))]) AS tails,
        collect([edge IN taken | id(edge)]) AS edges,
-       collect([edge IN taken | properties(edge)]) AS properties
+       collect(CASE WHEN $details THEN [edge IN taken | properties(edge)] END) AS properties

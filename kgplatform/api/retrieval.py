@@ -32,7 +32,7 @@ Seeds = str | Sequence[str]
 
 class RetrievalMethods(Handle):
     """`reach` stands for the fields of `retrieval.expansion.Reach`: `hops`, `direction`,
-    `per_node`, `limit`, `seed`, `relations`, `at`, `predicted` and `held_out`.
+    `per_node`, `limit`, `seed`, `details`, `relations`, `at`, `predicted` and `held_out`.
     A query that takes over `timeout` seconds is an error.
     """
 
@@ -165,7 +165,7 @@ class RetrievalMethods(Handle):
         """PyG mini-batches around `seeds`, or all entities. By default, 10 facts a node a hop."""
         graph = self._open_within(timeout)
         nodes = None if seeds is None else entities.resolve(graph, listed(seeds))
-        sampling: dict[str, Any] = {"per_node": 10, "limit": None} | reach
+        sampling: dict[str, Any] = {"per_node": 10, "limit": None, "details": False} | reach
         return Loader(graph, nodes, Reach(**sampling), batch_size, shuffle)
 
     def _open_within(self, timeout: float) -> StoredGraph:

@@ -32,6 +32,8 @@ class Reach(View):
     """The most facts in one subgraph. Those nearer to the seeds come first."""
     seed: int = 0
     """Decides which facts a limit keeps."""
+    details: bool = True
+    """Whether to fetch names, types, dates and weights, which tensors have no use for."""
 
     def __post_init__(self) -> None:
         if self.direction not in ("both", "out", "in"):
@@ -70,6 +72,8 @@ class Expander:
             "cap": self._cap,
             "ranks": self._ranks or None,
             "lottery": lottery,
+            # Only its properties say which relation a guess or a held-out fact has.
+            "details": reach.details or reach.predicted or reach.held_out,
             "codes": {type: code for code, type in self._long_types.items()},
         }
         self._only = self._parameters.pop("only")

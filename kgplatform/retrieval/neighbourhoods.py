@@ -38,7 +38,7 @@ def k_hop(
     Given `scores` for relations, limits keep the best facts, and each hop gets an equal share of
     the room. One such hop is PullNet's pull of facts (Sun et al., 2019).
     """
-    return _subgraphs(graph, seeds, _spread(graph, seeds, reach, scores))
+    return _subgraphs(graph, seeds, _spread(graph, seeds, reach, scores), reach)
 
 
 def enclosing(graph: StoredGraph, ends: Integers, reach: Reach) -> list[Subgraph]:
@@ -63,7 +63,7 @@ def enclosing(graph: StoredGraph, ends: Integers, reach: Reach) -> list[Subgraph
     truncated = around.truncated[::2] | around.truncated[1::2]
     owners, rows = _admit(owners, rows, steps, np.full(len(ends), reach.limit or NO_CAP), truncated)
     taken = pairs.pack(owners, steps.edges[rows])
-    return _subgraphs(graph, list(ends), Found(members, taken, truncated, [steps.table]))
+    return _subgraphs(graph, list(ends), Found(members, taken, truncated, [steps.table]), reach)
 
 
 def _spread(
@@ -115,10 +115,14 @@ def _admit(
     return owners[fits], rows[fits]
 
 
-def _subgraphs(graph: StoredGraph, seeds: list[Integers], found: Found) -> list[Subgraph]:
+def _subgraphs(
+    graph: StoredGraph, seeds: list[Integers], found: Found, reach: Reach
+) -> list[Subgraph]:
     node_owners, nodes = pairs.unpack(found.nodes)
     edge_owners, numbers = pairs.unpack(found.edges)
-    pool = Pool.fetch(graph, pairs.distinct(nodes), pa.concat_tables(found.tables), numbers)
+    pool = Pool.fetch(
+        graph, pairs.distinct(nodes), pa.concat_tables(found.tables), numbers, reach.details
+    )
 
     def by_subgraph(owners: Integers, positions: Integers) -> list[Integers]:
         return pairs.to_sets(np.sort(pairs.pack(owners, positions)), len(seeds))

@@ -31,10 +31,19 @@ class Pool:
     table_rows: Integers  # where each is in the table
 
     @classmethod
-    def fetch(cls, graph: StoredGraph, nodes: Integers, table: pa.Table, wanted: Integers) -> Self:
+    def fetch(
+        cls,
+        graph: StoredGraph,
+        nodes: Integers,
+        table: pa.Table,
+        wanted: Integers,
+        details: bool = True,
+    ) -> Self:
         """Name the distinct `nodes`, and order the `wanted` edges, which `table` may hold twice."""
         with ThreadPoolExecutor(1) as thread:
-            described = thread.submit(entities.describe, graph, nodes.tolist())
+            described = thread.submit(
+                entities.describe if details else entities.identify, graph, nodes.tolist()
+            )
             numbers = pd.Index(table["edge"].to_numpy())
             rows = np.flatnonzero(numbers.isin(wanted) & ~numbers.duplicated())
             types = table["relation"].combine_chunks().dictionary_encode()

@@ -107,7 +107,7 @@ def decode(
     """A table from the columns that a query returns."""
     relations = pa.array(types, pa.string())
     columns: dict[str, Any] = Sort("")._asdict() | {"relation": relations}
-    if pc.any(pc.is_in(relations, pa.array(RESERVED))).as_py():
+    if properties and pc.any(pc.is_in(relations, pa.array(RESERVED))).as_py():
         columns = dict(
             zip(Sort._fields, zip(*map(Sort.of, types, properties), strict=True), strict=True)
         )

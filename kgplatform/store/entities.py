@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from kgplatform.errors import KGPlatformError
 from kgplatform.progress import log
@@ -16,7 +17,6 @@ from kgplatform.store.names import choose
 from kgplatform.store.snapshot import Integers, Vocabulary
 
 CHUNK = 100_000
-SHARED = 1000  # fewer nodes than this are not worth a second query
 ABSENT = -1
 
 T = TypeVar("T")
@@ -67,32 +67,33 @@ def directory(graph: StoredGraph) -> Directory:
 
 def describe(graph: StoredGraph, nodes: Sequence[int], *, whole: bool = False) -> Directory:
     """Those of the distinct `nodes` that are in the graph; with `whole`, their properties too."""
+    return Directory(**_columns(graph, "entities/describe", nodes, whole=whole))
+
+
+def identify(graph: StoredGraph, nodes: Sequence[int]) -> Directory:
+    """As `describe`, but quicker: each entity goes by its id, and has no types."""
+    columns = _columns(graph, "entities/identify", nodes)
+    ids = columns.get("ids", [])
+    return Directory(**columns, names=ids, types=[False] * len(ids))
+
+
+def _columns(
+    graph: StoredGraph, query: str, nodes: Sequence[int], **parameters: object
+) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = defaultdict(list)
-    size = min(max(len(nodes) // 2 + 1, SHARED), CHUNK)
-    with ThreadPoolExecutor(2) as threads:  # Neo4j gives each query only one core
-        for rows in threads.map(
-            lambda part: list(_describe(graph, part, whole)), chunks(nodes, size)
-        ):
-            for name, column in (item for row in rows for item in row.items()):
+    for chunk in chunks(nodes):
+        for kind in graph.kinds:
+            [row] = graph.connection.read(kind.query(query), nodes=chunk, **parameters)
+            found = dict(row)
+            if graph.attached:
+                found["ids"] = [kind.prefix + key for key in found["ids"]]
+                found["types"] = [[kind.label, *(types or ())] for types in found.get("types", ())]
+                taken = set(found["nodes"])  # a node with several labels is of the first kind
+                chunk = [node for node in chunk if node not in taken]
+            for name, column in found.items():
                 columns[name] += column
-    order = sorted(range(len(columns["ids"])), key=columns["ids"].__getitem__)
-    return Directory(
-        **{name: [column[i] for i in order] for name, column in columns.items() if column}
-    )
-
-
-def _describe(
-    graph: StoredGraph, nodes: Sequence[int], whole: bool
-) -> Iterator[dict[str, list[Any]]]:
-    for kind in graph.kinds:
-        [row] = graph.connection.read(kind.query("entities/describe"), nodes=nodes, whole=whole)
-        found = dict(row)
-        if graph.attached:
-            found["ids"] = [kind.prefix + key for key in row["ids"]]
-            found["types"] = [[kind.label, *(types or ())] for types in row["types"]]
-            taken = set(row["nodes"])  # a node with several labels is of the first kind
-            nodes = [node for node in nodes if node not in taken]
-        yield found
+    order = pc.sort_indices(pa.array(columns["ids"], pa.large_string())).to_numpy().tolist()
+    return {name: [column[i] for i in order] for name, column in columns.items() if column}
 
 
 def find(graph: StoredGraph, ids: Sequence[str]) -> Integers:

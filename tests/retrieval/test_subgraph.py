@@ -106,6 +106,14 @@ def test_tensors(people):
     assert hetero["person", "leads", "firm"].edge_index.tolist() == [[0], [0]]
 
 
+@pytest.mark.parametrize("predicted", [False, True])
+def test_leaving_out_details_changes_no_id(people, predicted):
+    whole, bare = (people.subgraph("c", predicted=predicted, details=d) for d in (True, False))
+    assert bare.names == bare.entities == whole.entities
+    columns = ["head", "relation", "tail", "status"]
+    assert bare.facts[columns].equals(whole.facts[columns])
+
+
 def test_py2neo_objects_can_be_created_on_a_server(db, people):
     py2neo = pytest.importorskip("py2neo")
     objects = people.subgraph("c", hops=1, predicted=True).to_py2neo()
