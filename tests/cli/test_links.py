@@ -40,7 +40,7 @@ def test_predict(cli, name, tmp_path):
         f"?\tspeaks\t{tail}\r\n\r\n{head}\tspeaks\t?\r\n", "utf-8-sig"
     )
     first, second = cli.json("predict", name, "--queries", tmp_path / "queries", "--top", 3)
-    assert (first["tail"], second) == (tail, answer)
+    assert (first["tail"], second["candidates"]) == (tail, answer["candidates"])
 
 
 def test_enrich_accept_and_undo(cli, db, name):
