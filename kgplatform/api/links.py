@@ -1,7 +1,9 @@
-"""Link prediction on a graph: train, evaluate, predict and enrich."""
+"""Link prediction on a graph: its models, `predict` and `enrich`."""
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -9,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from kgplatform.api import models
-from kgplatform.api.handle import Handle
-from kgplatform.api.models import Trained
+from kgplatform.api.handle import Handle, run_folder
+from kgplatform.api.models import Request, Trained
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.runs import Run
 from kgplatform.loaders.queries import Query, read_queries
@@ -32,40 +34,6 @@ class Written(TypedDict):
 
 
 class LinkMethods(Handle):
-    def train(
-        self,
-        model: str = "links",
-        *,
-        budget: float | str | None = None,
-        seed: int = 0,
-        device: str | None = None,
-        warm: bool = True,
-        snapshot: Snapshot | str | Path | None = None,
-    ) -> Trained:
-        """Train a model within `budget`: seconds, or text such as `90s` or `10m`.
-
-        If the graph has changed since this model was last trained, it starts from there, unless
-        `warm` is false. With a `snapshot`, Neo4j is not used: the run is only a folder in the home.
-        """
-        request = models.Request(model, models.seconds(budget), seed, device)
-        if snapshot is not None:
-            return models.train_apart(self._home, self._snapshot(snapshot), request)
-        return models.train(self._home, self._open(), self._snapshot(), request, warm)
-
-    def evaluate(
-        self,
-        model: str | None = None,
-        *,
-        run: str | Path | None = None,
-        split: str = "test",
-        device: str | None = None,
-        snapshot: Snapshot | str | Path | None = None,
-    ) -> dict[str, Any]:
-        """Rank the held-out facts of a split, `test` or `valid`, beside a frequency baseline."""
-        trained = self._trained(model, run)
-        metrics = _load(trained, self._snapshot(snapshot), device).evaluate(split)
-        return {"run": trained.folder.name, "model": trained.model, **metrics}
-
     def predict(
         self,
         head: str | None = None,
@@ -119,12 +87,9 @@ class LinkMethods(Handle):
             raise KGPlatformError(
                 "--min-confidence and --missing are between 0 and 1, such as 0.5."
             )
-        graph, snapshot = self._open(), self._snapshot()
+        snapshot = self._snapshot()
         chosen = [resolve_relation(snapshot.relations, text) for text in listed(relations)]
-        if run:
-            trained = self._trained(model, run)
-        else:
-            trained = models.current(self._home, graph, snapshot, model, device)
+        trained = self._trained(model, run) if run else self._current(snapshot, model, device)
         found = _load(trained, snapshot, device).propose(min_confidence, chosen or None, missing)
         triples = found[["head", "relation", "tail"]].to_numpy(np.int64).T
         table = named_triples(snapshot.entities, snapshot.relations, *triples)
@@ -157,13 +122,54 @@ class LinkMethods(Handle):
             runs.update(self._connection, entry, state="finished", written=written, seconds=seconds)
         return Written(run=entry.id, written=written, predictions=table)
 
+    def _train_links(self, request: Request) -> Trained:
+        if request.snapshot is None:
+            return self._train_on(self._snapshot(), request)
+        folder = run_folder(self._home, runs.new_id("train"))
+        return models.summary(_fit(self._snapshot(request.snapshot), request, None, folder))
+
+    def _train_on(self, snapshot: Snapshot, request: Request) -> Trained:
+        graph, previous = self._open(), None
+        with suppress(KGPlatformError):  # Training again is the mend for a damaged run.
+            last = models.newest(self._home, graph, request.model)
+            # On a graph that has not changed, training starts cold, so that a seed repeats.
+            if request.warm and last and last.fingerprint != snapshot.fingerprint:
+                previous = last.folder
+        fit = partial(_fit, snapshot, request, previous)
+        return models.recorded(self._home, graph, request.model, fit)
+
+    def _evaluate_links(self, request: Request, trained: Run | None) -> dict[str, Any]:
+        if not trained:
+            raise self._untrained(request.model)
+        predictor = _load(trained, self._snapshot(request.snapshot), request.device)
+        metrics = predictor.evaluate(request.split)
+        return {"run": trained.folder.name, "model": trained.model, **metrics}
+
+    def _current(self, snapshot: Snapshot, model: str | None, device: str | None) -> Run:
+        """A model of the graph as it is now, trained if there is none."""
+        last = models.chosen(self._home, self._connection, self.name, "links", model, None)
+        if last and last.fingerprint == snapshot.fingerprint:
+            return last
+        if last:
+            log.info(
+                "%s has changed since %s, so the model is trained again.",
+                self.name,
+                last.folder.name,
+            )
+        request = Request(last.model if last else model or "links", device=device)
+        trained = Run.open(self._train_on(snapshot, request)["folder"])
+        if trained.settings.get("interrupted"):
+            raise KeyboardInterrupt  # the model is kept, but whoever pressed Ctrl-C wants no more
+        return trained
+
     def _trained(self, model: str | None, run: str | Path | None) -> Run:
-        if run:
-            return models.named(self._home, self._connection, run, model)
-        if found := models.newest(self._home, self._open(), model):
+        if found := models.chosen(self._home, self._connection, self.name, "links", model, run):
             return found
-        command = f"kgplatform train {self.name}" + (f" --model {model}" if model else "")
-        raise KGPlatformError(f"{self.name} has no such model yet. Run `{command}` first.")
+        raise self._untrained(model or "links")
+
+    def _untrained(self, model: str) -> KGPlatformError:
+        command = f"kgplatform train {self.name}" + (model != "links") * f" --model {model}"
+        return KGPlatformError(f"{self.name} has no such model yet. Run `{command}` first.")
 
     def _snapshot(self, given: Snapshot | str | Path | None = None) -> Snapshot:
         if given is None:
@@ -196,3 +202,11 @@ def _load(run: Run, snapshot: Snapshot, device: str | None) -> "Predictor":
     from kgplatform import links
 
     return links.load(run.folder, snapshot, device)
+
+
+def _fit(snapshot: Snapshot, request: Request, previous: Path | None, folder: Path) -> Run:
+    from kgplatform import links
+
+    names = ("model", "budget", "seed", "device")
+    options = {name: getattr(request, name) for name in names}
+    return links.train(snapshot, folder, previous=previous, **options)

@@ -2,26 +2,70 @@
 
 import re
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from kgplatform.api.handle import run_folder
+from kgplatform.api.tasks import MODELS, task_of
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.runs import Run
-from kgplatform.progress import log
-from kgplatform.store import runs
+from kgplatform.store import catalogue, runs
 from kgplatform.store.connection import Connection
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.snapshot import Snapshot
 
 UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+COMMON = ("budget", "seed", "device")
+OPTIONS = {
+    "links": ("snapshot", "warm", "dates", "negatives", "split", "protocol", "target"),
+    "questions": ("examples", "encoder", "teacher"),
+    "alignment": ("examples", "encoder", "other"),
+}
 
 
 class Request(NamedTuple):
+    """What `train` or `evaluate` was asked for."""
+
     model: str
     budget: float | None = None
     seed: int = 0
     device: str | None = None
+    examples: tuple[Path, ...] = ()
+    """Files of questions, or of pairs of entities."""
+
+    snapshot: Snapshot | str | Path | None = None
+    """Links: use this in place of Neo4j. A run trained so is only a folder in the home."""
+    warm: bool = True
+    """Links: if the graph has changed since this model was last trained, start from there."""
+    dates: bool = True
+    """Links: whether the default model learns from the graph's dates."""
+    negatives: str | None = None
+    """`hyte`: `time-blind` or `time-dependent`."""
+    split: str = "test"
+    """Links: the held-out facts to rank, `test` or `valid`."""
+    protocol: str | None = None
+    """Links: `filtered`, `time-aware` or `hyte`."""
+    target: str = "entities"
+    """Links: what to predict of each held-out fact: `entities`, `relations` or `dates`."""
+
+    encoder: str | None = None
+    """Questions and alignment: a sentence model from the Hugging Face hub, or a folder."""
+    teacher: str | None = None
+    """`nsm`: `parallel` or `hybrid`."""
+    other: str | None = None
+    """Alignment: the graph to align with."""
+
+    def checked_task(self) -> str:
+        """The model's task. An option of another task is refused, never ignored."""
+        task = task_of(self.model)
+        for name, default in self._field_defaults.items():
+            if name not in (*COMMON, *OPTIONS[task]) and getattr(self, name) != default:
+                raise KGPlatformError(
+                    f"The model {self.model} has no use for `{name}`. Drop it, or choose a --model "
+                    f"of {' or '.join(task for task in OPTIONS if name in OPTIONS[task])}."
+                )
+        return task
 
 
 class Trained(TypedDict):
@@ -41,16 +85,34 @@ def seconds(budget: float | str | None) -> float | None:
     return float(match[1]) * UNITS[match[2]]
 
 
-def newest(home: Path, graph: StoredGraph, model: str | None) -> Run | None:
-    """The graph's last finished model that is in this home."""
+def newest(home: Path, graph: StoredGraph, model: str | None, *tasks: str) -> Run | None:
+    """The graph's last finished run in this home: of `model`, or else of any model of `tasks`."""
+    suitable = [model] if model else [name for task in tasks for name in MODELS[task]]
     for entry in reversed(runs.search(graph.connection, graph.name)):
-        is_suitable = (entry.kind, entry.state) == ("train", "finished") and model in (
-            None,
-            entry.model,
-        )
+        is_suitable = (entry.kind, entry.state) == ("train", "finished") and entry.model in suitable
         if is_suitable and run_folder(home, entry.id).exists():
             return Run.open(run_folder(home, entry.id))
     return None
+
+
+def chosen(
+    home: Path,
+    connection: Connection,
+    graph: str,
+    task: str,
+    model: str | None,
+    run: str | Path | None,
+) -> Run | None:
+    """The run that a command of `task` means by its --model and --run, if there is one."""
+    if run:
+        found: Run | None = named(home, connection, run, model)
+    else:
+        found = newest(home, catalogue.open_graph(connection, graph), model, task)
+    if (model := found.model if found else model) and task_of(model) != task:
+        raise KGPlatformError(
+            f"{model} is a model of {task_of(model)}. This needs one of {', '.join(MODELS[task])}."
+        )
+    return found
 
 
 def named(home: Path, connection: Connection, run: str | Path, model: str | None = None) -> Run:
@@ -66,59 +128,24 @@ def named(home: Path, connection: Connection, run: str | Path, model: str | None
     return found
 
 
-def current(
-    home: Path, graph: StoredGraph, snapshot: Snapshot, model: str | None, device: str | None
-) -> Run:
-    """A model of the graph as it is now, trained if there is none."""
-    last = newest(home, graph, model)
-    if last and last.fingerprint == snapshot.fingerprint:
-        return last
-    if last:
-        log.info(
-            "%s has changed since %s, so the model is trained again.", graph.name, last.folder.name
-        )
-    request = Request(last.model if last else model or "links", device=device)
-    trained = Run.open(train(home, graph, snapshot, request, warm=True)["folder"])
-    if trained.settings.get("interrupted"):
-        raise KeyboardInterrupt  # the model is kept, but whoever pressed Ctrl-C wants no more
-    return trained
-
-
-def train(
-    home: Path, graph: StoredGraph, snapshot: Snapshot, request: Request, warm: bool
-) -> Trained:
-    previous = _starting_point(home, graph, snapshot, request.model) if warm else None
-    entry = runs.begin(graph, "train", model=request.model)
+def recorded(home: Path, graph: StoredGraph, model: str, fit: Callable[[Path], Run]) -> Trained:
+    """Train into a new run's folder, under an entry in the catalogue."""
+    entry = runs.begin(graph, "train", model=model)
     try:
-        trained = _fit(run_folder(home, entry.id), snapshot, request, previous)
+        run = fit(run_folder(home, entry.id))
     except KGPlatformError:
         runs.discard(graph.connection, entry)
         shutil.rmtree(run_folder(home, entry.id), ignore_errors=True)
         raise
-    runs.update(graph.connection, entry, state="finished", seconds=trained["seconds"])
-    return trained
+    runs.update(graph.connection, entry, state="finished", seconds=run.seconds)
+    return summary(run)
 
 
-def train_apart(home: Path, snapshot: Snapshot, request: Request) -> Trained:
-    """Train without Neo4j, and so without an entry in its catalogue."""
-    return _fit(run_folder(home, runs.new_id("train")), snapshot, request)
-
-
-def _starting_point(home: Path, graph: StoredGraph, snapshot: Snapshot, model: str) -> Path | None:
-    """On a graph that has not changed, training starts cold, so that a seed repeats."""
-    try:
-        last = newest(home, graph, model)
-    except KGPlatformError:  # training again is the mend for a damaged run
-        return None
-    return last.folder if last and last.fingerprint != snapshot.fingerprint else None
-
-
-def _fit(
-    folder: Path, snapshot: Snapshot, request: Request, previous: Path | None = None
-) -> Trained:
-    from kgplatform import links
-
-    run = links.train(snapshot, folder, previous=previous, **request._asdict())
+def summary(run: Run) -> Trained:
     return Trained(
-        run=folder.name, model=run.model, seconds=run.seconds, folder=folder, validation=run.metrics
+        run=run.folder.name,
+        model=run.model,
+        seconds=run.seconds,
+        folder=run.folder,
+        validation=run.metrics,
     )

@@ -149,7 +149,10 @@ def _describe(graph: StoredGraph, run: str, found: pa.Table) -> pd.DataFrame:
         strict=True,
     )
     table.insert(0, "key", [_key_prefix(run) + _digest(identity, 12) for identity in identities])
-    details = found.select(["confidence", "reason", "status"]).to_pandas()
+    is_dated = found["start"].null_count + found["end"].null_count < 2 * len(found)
+    details = found.select([*guesses.DETAILS[0 if is_dated else 2 :], "status"]).to_pandas(
+        types_mapper={pa.int64(): pd.Int64Dtype()}.get
+    )
     return table.join(details).replace({"status": {"fact": "accepted"}})
 
 

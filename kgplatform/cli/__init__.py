@@ -7,7 +7,17 @@ import sys
 
 import click
 
-from kgplatform.cli import contents, links, query, retrieval, review, server
+from kgplatform.cli import (
+    alignment,
+    contents,
+    links,
+    models,
+    query,
+    questions,
+    retrieval,
+    review,
+    server,
+)
 from kgplatform.errors import KGPlatformError
 
 
@@ -48,6 +58,6 @@ def main(as_json: bool) -> None:
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # it logs the errors that it raises
 
 
-for module in (contents, links, query, retrieval, review, server):
+for module in (alignment, contents, links, models, query, questions, retrieval, review, server):
     for command in module.commands.commands.values():
         main.add_command(command)

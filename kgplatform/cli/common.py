@@ -10,6 +10,9 @@ import kgplatform
 
 graph = click.argument("graph")
 run = click.argument("run")
+model = click.option("--model", help="Use the newest run of this model.")
+chosen_run = click.option("--run", help="Use this run, or this run's folder, not the newest.")
+device = click.option("--device", help="cpu or cuda. [default: cuda, if there is one]")
 
 
 def command(group: click.Group) -> Callable[[Callable[..., None]], click.Command]:

@@ -14,11 +14,6 @@ if TYPE_CHECKING:
 
 commands = click.Group()
 
-model = click.option("--model", help="Use the newest run of this model.")
-run = click.option("--run", help="Use this run, or this run's folder, instead of the newest.")
-device = click.option("--device", help="cpu or cuda. [default: cuda, if there is one]")
-snapshot = click.option("--snapshot", metavar="FILE", help="Read this file instead of Neo4j.")
-
 
 @command(commands)
 def demo(database: "Database") -> None:
@@ -39,43 +34,14 @@ def demo(database: "Database") -> None:
 
 @command(commands)
 @common.graph
-@click.option("--model", default="links", show_default=True, help="The model to train.")
-@click.option("--budget", metavar="TIME", help="Stop within this time, such as 90s or 10m.")
-@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
-@click.option("--warm/--cold", default=True, help="Whether to build on a model of an older graph.")
-@device
-@snapshot
-def train(database: "Database", graph: str, **options: Any) -> None:
-    """Train a model on GRAPH. Ctrl-C leaves a usable one."""
-    result = database.graph(graph).train(**options)
-    show({**result, "validation_mrr": result["validation"].get("mrr")}, omit=["validation"])
-
-
-@command(commands)
-@common.graph
-@model
-@run
-@click.option("--split", type=click.Choice(["test", "valid"]), default="test", show_default=True)
-@device
-@snapshot
-def evaluate(database: "Database", graph: str, **options: Any) -> None:
-    """Rank GRAPH's held-out facts, beside a frequency baseline."""
-    import pandas as pd
-
-    result = database.graph(graph).evaluate(**options)
-    show(result | {"relations": pd.DataFrame(result["relations"])})
-
-
-@command(commands)
-@common.graph
 @click.option("--head", metavar="ENTITY")
 @click.option("--relation")
 @click.option("--tail", metavar="ENTITY")
 @click.option("--queries", metavar="FILE", help="Tab-separated triples, each with one ?.")
 @click.option("--top", default=10, show_default=True, help="Candidates for each query.")
-@model
-@run
-@device
+@common.model
+@common.chosen_run
+@common.device
 def predict(database: "Database", graph: str, queries: str | None, **options: Any) -> None:
     """Rank the entities that could complete a fact, and say why.
 
@@ -101,9 +67,9 @@ def predict(database: "Database", graph: str, queries: str | None, **options: An
 @click.option("--relation", "relations", multiple=True, help="Only this relation; repeatable.")
 @click.option("--missing", default=0.1, show_default=True, help="The share of facts it lacks.")
 @click.option("--dry-run", is_flag=True, help="Print the predictions instead of writing them.")
-@model
-@run
-@device
+@common.model
+@common.chosen_run
+@common.device
 def enrich(database: "Database", graph: str, **options: Any) -> None:
     """Write GRAPH's likely missing facts as PREDICTED edges, training if needed."""
     result = database.graph(graph).enrich(**options)
@@ -118,8 +84,8 @@ def enrich(database: "Database", graph: str, **options: Any) -> None:
 @command(commands)
 @common.graph
 @click.option("--top", type=click.IntRange(0), default=50, show_default=True, help="0 lists all.")
-@model
-@run
+@common.model
+@common.chosen_run
 def rules(database: "Database", graph: str, top: int, **options: Any) -> None:
     """List the rules that were mined from GRAPH, best first."""
     show(database.graph(graph).rules(**options).iloc[: top or None])

@@ -11,6 +11,7 @@ from kgplatform.store import edges, entities, writer
 from kgplatform.store.graph import StoredGraph
 
 TRIPLE = ["head", "relation", "tail"]
+DETAILS = ["start", "end", "confidence", "reason"]
 
 
 def checked(guesses: pd.DataFrame) -> pd.DataFrame:
@@ -27,13 +28,15 @@ def checked(guesses: pd.DataFrame) -> pd.DataFrame:
     table = guesses.astype(dict.fromkeys(TRIPLE, str)).assign(confidence=confidence)
     table["reason"] = table["reason"].astype("string") if "reason" in table else None
     table["relation"] = table["relation"].replace({type: type + "_" for type in edges.RESERVED})
-    table = table.sort_values("confidence", ascending=False, kind="stable")
+    table = table[[*TRIPLE, "confidence", "reason"]].sort_values(
+        "confidence", ascending=False, kind="stable"
+    )
     return table.drop_duplicates(TRIPLE, ignore_index=True)
 
 
 def locate(graph: StoredGraph, guesses: pd.DataFrame) -> pa.Table:
-    """Edges from the columns `head`, `relation` and `tail`, as ids, `confidence` and `reason`."""
-    columns = {name: pa.array(guesses[name]) for name in ("relation", "confidence", "reason")}
+    """Edges from the columns `head`, `relation` and `tail`, as ids, and those of `DETAILS`."""
+    columns = {name: pa.array(guesses[name]) for name in ("relation", *DETAILS) if name in guesses}
     for end in ("head", "tail"):
         columns[end] = entities.find(graph, guesses[end].tolist())
         if (absent := columns[end] == entities.ABSENT).any():

@@ -1,0 +1,3 @@
+"""Alignment."""
+
+PARTS: dict = {}

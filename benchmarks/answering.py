@@ -1,0 +1,3 @@
+"""Answering."""
+
+PARTS: dict = {}

@@ -1,0 +1,3 @@
+"""Linking."""
+
+PARTS: dict = {}

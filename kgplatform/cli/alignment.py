@@ -1,0 +1,5 @@
+"""Alignment."""
+
+import click
+
+commands = click.Group()

@@ -1,0 +1,5 @@
+"""Questions."""
+
+import click
+
+commands = click.Group()
