@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from kgplatform.errors import KGPlatformError
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def encode(texts: list[str], encoder: str = DEFAULT_ENCODER) -> NDArray[np.float32]:
     """[texts, dim], in rows of length 1. `encoder` is a Hugging Face model or a folder."""
     return np.asarray(
-        _load(encoder).encode(texts, normalize_embeddings=True, show_progress_bar=False)
+        load(encoder).encode(
+            texts, batch_size=256, normalize_embeddings=True, show_progress_bar=False
+        )
     )
 
 
@@ -26,7 +29,8 @@ def words(name: str) -> str:
 
 
 @cache
-def _load(encoder: str) -> Any:
+def load(encoder: str) -> Any:
+    """The `SentenceTransformer` of this name or folder, loaded once."""
     from sentence_transformers import SentenceTransformer
 
     try:
