@@ -18,6 +18,8 @@ GITHUB = "https://raw.githubusercontent.com"
 CODEX = f"{GITHUB}/tsafavi/codex/master/data"
 CONVE = "https://github.com/TimDettmers/ConvE/raw/master"
 KG_BERT = f"{GITHUB}/yao8839836/kg-bert/master/data"
+GCN_ALIGN = f"{GITHUB}/1049451037/GCN-Align/2928e0a77b71dc470f778b7493efd738f5a2988b/data"
+UEA = f"{GITHUB}/DexterZeng/UEA/66a3ae52d2fb59003b148270c043739bd4b4f0d4/data"
 CKBC = "https://ttic.uchicago.edu/~kgimpel/comsense_resources"
 MICROSOFT = "https://download.microsoft.com/download/8/7/0/8700516A-AB3D-4850-B4BB-805C515AECE1"
 
@@ -112,13 +114,52 @@ DATASETS = {
         },
     ),
     "yago3-10": [Remote(f"{CONVE}/YAGO3-10.tar.gz")],
+    "dbp15k/zh_en": [
+        *_listed(
+            f"{GCN_ALIGN}/zh_en",
+            {
+                "ent_ids_1": "6d230db7922b58f6fe31fb75b478d5edcbb3cc7d3f76763b5af8232ff1940082",
+                "ent_ids_2": "68d7cccc5334881d386094df3e4f9af479eedf3161ed00ec4d06e0685d510f69",
+                "triples_1": "5bd1df6af7b51a0bc1111809c980364455e42f2cc27946cd664861f0d95aafcb",
+                "triples_2": "bbab07e5d97247221d742a7ab4e14c20ffdb3125667b2bac2b317a714a07bc48",
+                "ref_ent_ids": "f6fc5f4b4c162eb21119697561b38686c48935222c11d07f08edc6efc5414507",
+            },
+        ),
+        *_listed(
+            f"{UEA}/zh_en",
+            {
+                "rel_ids_1": "2a22b3d7549eb695399e78f79f765a9829839ed842b0e5fa11fbed981f6b5ef3",
+                "rel_ids_2": "bc2a1147569feff967e67d9bfc6521e381397f29cbac5f9dad8b1be40fbba118",
+            },
+        ),
+    ],
+    "dbp15k/fr_en": [
+        *_listed(
+            f"{GCN_ALIGN}/fr_en",
+            {
+                "ent_ids_1": "8c5c96ba6ef3b3a7791f2ee33e0a779049e4fee36aac77c813814964a23b4401",
+                "ent_ids_2": "9e14e2ae75c45d18fc1fd310657dfd2b84925e625ceb89f96b7775f6218e042c",
+                "triples_1": "318c50b356055ccfdbb98d6733ecb8213b3f0ee8f2222cd9733e2d6ef04f5718",
+                "triples_2": "38508926b2e93dae9bb9b066e308cbb11545e62fa93239b574b53f496aeb2f1c",
+                "ref_ent_ids": "ba1c4b07e67ab2581d6ca11038e9f527b08666fe5bedad3a95cb7f61579a3c64",
+            },
+        ),
+        *_listed(
+            f"{UEA}/fr_en",
+            {
+                "rel_ids_1": "70ec21bf881d06fce2acc6b644c880c6232dae54cb9b57303a5df8aadc9e0c8f",
+                "rel_ids_2": "eb301fea34f30fc7f01e2cf1ceefca612a92005757f25af3d396fe071a52ff4d",
+            },
+        ),
+    ],
 }
 
 
 def local(name: str) -> Path | None:
     """The data set's folder under `KGPLATFORM_DATA`, if it is there."""
     data = settings.data()
-    folders = [data / name, data / name.lower()] if data and Path(name).name == name else []
+    is_name = Path(name).name == name or name.lower() in DATASETS
+    folders = [data / name, data / name.lower()] if data and is_name else []
     return next((folder for folder in folders if folder.is_dir()), None)
 
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from kgplatform.errors import KGPlatformError
 from kgplatform.loaders import datasets
 from kgplatform.loaders.download import download
-from kgplatform.loaders.formats import FORMATS, benchmark
+from kgplatform.loaders.formats import FORMATS, benchmark, dbp15k
 from kgplatform.loaders.source import DAMAGE, File, Source, opened
 from kgplatform.loaders.spool import Spool
 from kgplatform.progress import bar
@@ -44,6 +44,8 @@ class _Walk:
             self._file(file, Path(urlsplit(text).path).name or "download")
         elif path.is_dir():
             self._folder(_children(path))
+        elif path.exists() and (side := dbp15k.side_of(path)) and _is_one_of_two(path):
+            dbp15k.read(_children(path.parent), self._spool, side)
         elif path.exists():
             self._file(path)
         elif folder := datasets.local(text):
@@ -57,6 +59,9 @@ class _Walk:
             )
 
     def _dataset(self, files: list[Path]) -> None:
+        if dbp15k.recognise([*files]):
+            self._folder([*files])
+            return
         with opened(files[0], self._ledger) as first, self._unpacked(first) as archive:
             members = _only_folder(_children(archive)) if archive else []
             benchmark.read([*members, *files], self._spool)
@@ -64,6 +69,9 @@ class _Walk:
     def _folder(self, children: list[File]) -> None:
         children = _only_folder(children)
         files = [child for child in children if not child.is_dir()]
+        if not self._format and dbp15k.recognise(files):
+            dbp15k.read(files, self._spool, self._spool.options.side)
+            return
         if self._is_benchmark or (not self._format and benchmark.recognise(files)):
             others = [*benchmark.read(files, self._spool), *(c for c in children if c.is_dir())]
             if others:
@@ -140,6 +148,10 @@ class _Walk:
 def _children(folder: File) -> list[File]:
     children: list[File] = [child for child in folder.iterdir() if not NOT_DATA.match(child.name)]
     return sorted(children, key=lambda child: child.name)
+
+
+def _is_one_of_two(file: Path) -> bool:
+    return dbp15k.recognise(_children(file.parent))
 
 
 def _only_folder(children: list[File]) -> list[File]:

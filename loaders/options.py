@@ -42,6 +42,8 @@ class Options:
     """A second table, of entities: an id column, then names and attributes."""
     sheet: str | None = None
     """The sheet of a workbook to read, instead of all."""
+    side: int | None = None
+    """Which of the two graphs in a DBP15K folder to read: 1 or 2."""
     header: bool | None = None
     """Whether a table's first row is a header, instead of working it out."""
     date_format: str | None = None
