@@ -10,7 +10,17 @@ import pandas as pd
 
 from kgplatform.api.handle import Handle, run_folder
 from kgplatform.loaders.options import Options
-from kgplatform.store import attach, catalogue, documents, drop, edges, reader, runs, writer
+from kgplatform.store import (
+    attach,
+    catalogue,
+    documents,
+    drop,
+    edges,
+    matches,
+    reader,
+    runs,
+    writer,
+)
 from kgplatform.store.snapshot import Snapshot
 
 COUNTED_AS = {"fact": "facts", "valid": "held_out", "test": "held_out"}
@@ -50,6 +60,8 @@ class Info(TypedDict):
     rejected: int
     relations: int
     by_relation: pd.DataFrame
+    matches: pd.DataFrame | None
+    """By other graph. Those not accepted are among `predicted` and `rejected`; none is a fact."""
 
 
 class Exported(TypedDict):
@@ -124,17 +136,19 @@ class ContentsMethods(Handle):
             [(id, name, *(counts[id, column] for column in COUNTS)) for id, name, _ in relations],
             columns=["relation", "name", *COUNTS],
         )
+        matched = matches.count(graph)
         return Info(
             name=self.name,
             entities=graph.read("entities/count")[0]["nodes"],
             facts=int(table["facts"].sum()),
             held_out=int(table["held_out"].sum()),
-            predicted=int(table["predicted"].sum()),
-            rejected=int(table["rejected"].sum()),
+            predicted=int(table["predicted"].sum() + matched["predicted"].sum()),
+            rejected=int(table["rejected"].sum() + matched["rejected"].sum()),
             relations=len(table),
             by_relation=table.sort_values(
                 "facts", ascending=False, kind="stable", ignore_index=True
             ),
+            matches=matched if len(matched) else None,
         )
 
     def snapshot(self) -> Snapshot:
@@ -158,6 +172,9 @@ class ContentsMethods(Handle):
             notes = export.export(contents, path, format)
         if contents.guesses_left_out:
             notes.append(f"Left out {contents.guesses_left_out:,} guesses (see --predictions).")
+        for other, *counts in matches.count(graph).itertuples(index=False):
+            if total := sum(counts):
+                notes.append(f"Left out {total:,} matches with {other} (see `predictions RUN`).")
         if graph.attached:
             notes.append("Left out edges' own properties, other than start, end and weight.")
         return Exported(path=path, notes=notes)
@@ -166,8 +183,11 @@ class ContentsMethods(Handle):
         """Delete the graph and its runs. An attached graph is forgotten, and its data stays."""
         with catalogue.editing(self._connection, self.name) as graph:
             trained = [
-                run for run in runs.search(self._connection, self.name) if run.kind == "train"
+                run
+                for run in runs.search(self._connection)
+                if run.kind == "train" and self.name in (run.graph, run.other)
             ]
+            matches.release(graph)
             drop.drop(graph)
         for run in trained:
             shutil.rmtree(run_folder(self._home, run.id), ignore_errors=True)

@@ -14,11 +14,12 @@ from kgplatform.api import models
 from kgplatform.api.handle import run_folder
 from kgplatform.errors import KGPlatformError
 from kgplatform.loaders import verdicts
-from kgplatform.store import catalogue, entities, guesses, reader, runs
+from kgplatform.store import catalogue, entities, guesses, matches, reader, runs
 from kgplatform.store.connection import Connection
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.names import listed, named_triples, resolve_relation
 from kgplatform.store.runs import RunEntry
+from kgplatform.store.snapshot import Vocabulary
 
 
 class Accepted(TypedDict):
@@ -47,8 +48,10 @@ class ReviewMethods:
 
     def predictions(self, run: str, out: str | Path | None = None) -> pd.DataFrame:
         """A run's guesses, best first. `out` gets the undecided ones as CSV, for review."""
-        graph = catalogue.open_graph(self._connection, self._enrichment(run).graph)
-        table = _describe(graph, run, guesses.of_run(graph, run))
+        entry = self._enrichment(run)
+        graph = catalogue.open_graph(self._connection, entry.graph)
+        other = catalogue.open_graph(self._connection, entry.other) if entry.other else graph
+        table = _describe(graph, other, run, guesses.of_run(graph, run))
         table = table.sort_values(["confidence", "key"], ascending=False, ignore_index=True)
         if out:
             verdicts.write(table[table["status"] == "predicted"].drop(columns="status"), Path(out))
@@ -69,9 +72,10 @@ class ReviewMethods:
         """
         if not 0 <= min_confidence <= 1:
             raise KGPlatformError("A confidence is between 0 and 1, such as 0.9.")
-        with catalogue.editing(self._connection, self._enrichment(run).graph) as graph:
+        entry = self._enrichment(run)
+        with matches.editing(self._connection, entry.graph, entry.other) as (graph, other):
             found = guesses.of_run(graph, run)
-            table = _describe(graph, run, found)
+            table = _describe(graph, other, run, found)
             chosen = (table["status"] == "predicted") & (table["confidence"] >= min_confidence)
             if relations:
                 known = graph.vocabulary([*graph.recorded, *table["relation"]])
@@ -91,7 +95,7 @@ class ReviewMethods:
         """
         entry = runs.get(self._connection, run)
         removed = 0
-        with catalogue.editing(self._connection, entry.graph) as graph:
+        with matches.editing(self._connection, entry.graph, entry.other) as (graph, _):
             if entry.kind == "train":
                 shutil.rmtree(run_folder(self._home, run), ignore_errors=True)
             else:
@@ -126,19 +130,19 @@ class ReviewMethods:
         return entry
 
 
-def _describe(graph: StoredGraph, run: str, found: pa.Table) -> pd.DataFrame:
-    """A row for each of a run's edges, in their order."""
+def _describe(graph: StoredGraph, other: StoredGraph, run: str, found: pa.Table) -> pd.DataFrame:
+    """A row for each of a run's edges, in their order. They lead from `graph` to `other`."""
     heads, tails = found["head"].to_pylist(), found["tail"].to_pylist()
-    directory = entities.describe(graph, list({*heads, *tails}))
+    near, far = entities.describe(graph, list({*heads})), entities.describe(other, list({*tails}))
     types = found["relation"].to_pylist()
     relations = graph.vocabulary(set(types))
     numbers = [relations.numbers[type] for type in types]
     table = named_triples(
-        directory.vocabulary,
+        Vocabulary(near.ids + far.ids, near.names + far.names),
         relations,
-        directory.positions(heads),
+        near.positions(heads),
         numbers,
-        directory.positions(tails),
+        far.positions(tails) + len(near.ids),
     )
     identities = zip(
         table["head"],

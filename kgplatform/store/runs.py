@@ -11,7 +11,7 @@ from kgplatform.errors import KGPlatformError
 from kgplatform.store.connection import Connection
 from kgplatform.store.graph import StoredGraph
 
-Kind = Literal["train", "enrich"]
+Kind = Literal["train", "enrich", "align"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class RunEntry:
     """The share of its true facts that an enrichment took the graph to lack."""
     written: int | None = None
     seconds: float | None = None
+    other: str | None = None
+    """The graph that the run aligns `graph` with."""
 
 
 def begin(graph: StoredGraph, kind: Kind, **details: Any) -> RunEntry:
