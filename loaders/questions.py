@@ -33,14 +33,18 @@ class Example(NamedTuple):
     """The gold path, if the file has one. It serves to split and to score, and is no input."""
 
 
-def read_examples(path: str | Path) -> list[Example]:
-    """Every question of a file, which may be compressed."""
+def read_text(path: str | Path) -> str:
+    """A file, which may be compressed."""
     with opened(Path(path).expanduser(), Ledger(Path(os.devnull), strict=True)) as source:
         content = b"".join(block for _, block in source.blocks())
     try:
-        text = content.decode()
+        return content.decode()
     except UnicodeDecodeError as error:
         raise KGPlatformError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_examples(path: str | Path) -> list[Example]:
+    text = read_text(path)
     examples = list(_webqsp(text, path) if re.match(r'\s*\{\s*"', text) else _table(text, path))
     if not examples:
         raise KGPlatformError(f"{path} holds no questions. Check that it is the right file.")
