@@ -1,7 +1,178 @@
-"""Questions in plain language."""
+"""Questions in plain language: what they name, and what answers them."""
 
-from kgplatform.api.handle import Handle
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from kgplatform import progress
+from kgplatform.api import models
+from kgplatform.api.readers import ReaderMethods
+from kgplatform.api.retrieval import TIMEOUT
+from kgplatform.errors import KGPlatformError
+from kgplatform.learning.runs import Run
+from kgplatform.learning.text import DEFAULT_ENCODER
+from kgplatform.retrieval.steps import Step, Surroundings
+from kgplatform.store import entities
+from kgplatform.store.names import listed
+
+if TYPE_CHECKING:
+    from kgplatform.loaders.questions import Example
+    from kgplatform.questions.answering import Subject
+    from kgplatform.questions.replies import Linked, Outcome, Reply
+    from kgplatform.questions.words import Question
+
+BATCH = 2000  # questions that share their round trips
+UNTRAINED = "untrained"
 
 
-class QuestionMethods(Handle):
-    pass
+class QuestionMethods(ReaderMethods):
+    """`link` and `ask` take one text, or a list of them, which is much quicker than a loop."""
+
+    @overload
+    def link(self, text: str, **options: Any) -> "Linked": ...  # type: ignore[overload-overlap]
+    @overload
+    def link(self, text: Sequence[str], **options: Any) -> "list[Linked]": ...
+    def link(
+        self, text: str | Sequence[str], *, method: str = "rerank", encoder: str = DEFAULT_ENCODER
+    ) -> "Linked | list[Linked]":
+        """The entities and relations that a text names.
+
+        `method` chooses among candidates: `rerank` or `route` jointly, or `text` one by one.
+        """
+        from kgplatform.questions.linking.linker import Linker
+        from kgplatform.questions.replies import Namer
+
+        linked: list[Linked] = []
+        for questions, around in self._batches(text):
+            linkings = Linker(around, encoder, method).link(questions)
+            choices = (choice for linking in linkings for choice in linking.entities)
+            namer = Namer(around, {int(link.target) for choice in choices for link in choice})
+            linked += map(namer.linked, questions, linkings)
+        return linked[0] if isinstance(text, str) else linked
+
+    @overload
+    def ask(self, question: str, **options: Any) -> "Reply": ...  # type: ignore[overload-overlap]
+    @overload
+    def ask(self, question: Sequence[str], **options: Any) -> "list[Reply]": ...
+    def ask(
+        self,
+        question: str | Sequence[str],
+        *,
+        top: int = 100,
+        predicted: bool = False,
+        model: str | None = None,
+        run: str | Path | None = None,
+        encoder: str | None = None,
+        device: str | None = None,
+    ) -> "Reply | list[Reply]":
+        """Ranked answers, the facts behind each, and a Cypher query that returns them.
+
+        The graph's newest trained reader answers. If there is none, or `model` is `untrained`, the
+        question is matched to paths of relations. With `predicted`, paths may follow guesses.
+        """
+        from kgplatform.questions.answering import Subject, by_matching
+        from kgplatform.questions.linking.linker import Linker
+        from kgplatform.questions.replies import Namer
+
+        if top < 1:
+            raise KGPlatformError("--top must be at least 1.")
+        reader = self._reader(model, run)
+        encoder = encoder or (reader.settings.get("encoder") if reader else None) or DEFAULT_ENCODER
+        replies: list[Reply] = []
+        for questions, around in self._batches(question, predicted):
+            subjects = list(map(Subject.of, questions, Linker(around, encoder).link(questions)))
+            if reader:
+                outcomes = self._by_reader(reader, subjects, around, top, device)
+            else:
+                outcomes = by_matching(subjects, around, encoder, top)
+            namer = Namer(around, set().union(*(outcome.nodes for outcome in outcomes)))
+            names = [reader.model if reader else UNTRAINED] * len(questions)
+            replies += map(namer.reply, questions, outcomes, names)
+        return replies[0] if isinstance(question, str) else replies
+
+    def _reader(self, model: str | None, run: str | Path | None) -> Run | None:
+        if model == UNTRAINED and not run:
+            return None
+        found = models.chosen(self._home, self._connection, self.name, "questions", model, run)
+        if model and not found:
+            raise KGPlatformError(
+                f"{self.name} has no run of {model}. "
+                f"`kgplatform train {self.name} --model {model} --examples FILE` makes one."
+            )
+        return found
+
+    def _by_reader(
+        self,
+        reader: Run,
+        subjects: "list[Subject]",
+        around: Surroundings,
+        top: int,
+        device: str | None,
+    ) -> "list[Outcome]":
+        from kgplatform.questions.answering import Belief, by_reading
+
+        nodes = {int(subject.topics[0].target) for subject in subjects if subject.topics}
+        found = entities.identify(around.graph, list(nodes))
+        ids, outcomes = dict(zip(found.nodes, found.ids, strict=True)), []
+        for subject in subjects:
+            beliefs = []
+            if not subject.refusal:
+                question, (node, span, _) = subject.question, subject.topics[0]
+                readings = self._read(
+                    reader,
+                    question.text,
+                    [ids[int(node)]],
+                    [question.quote(span)],
+                    top=top + 1,
+                    predicted=around.predicted,
+                    device=device,
+                )
+                answers = entities.find(around.graph, [each.id for each in readings]).tolist()
+                beliefs = [
+                    Belief(answer, each.score, tuple(map(Step._make, each.path)))
+                    for answer, each in zip(answers, readings, strict=True)
+                    if answer != entities.ABSENT
+                ]
+            outcomes.append(by_reading(subject, beliefs, around, top))
+        return outcomes
+
+    def _link_topics(self, questions: Sequence[str], encoder: str) -> list[list[tuple[str, str]]]:
+        tables = (linked["entities"] for linked in self.link(list(questions), encoder=encoder))
+        return [list(zip(table["id"], table["mention"], strict=True)) for table in tables]
+
+    def _answer_untrained(self, examples: "Sequence[Example]", encoder: str) -> list[list[str]]:
+        from kgplatform.questions.matching import Posed, match
+        from kgplatform.questions.phrasing import Frame
+        from kgplatform.questions.walks import follow
+
+        answers: list[list[str]] = []
+        for questions, around in self._batches([example.question for example in examples]):
+            batch = examples[len(answers) : len(answers) + len(questions)]
+            topics = entities.find(around.graph, [next(iter(each.topics), "") for each in batch])
+            names = entities.describe(around.graph, list(set(topics.tolist()) - {entities.ABSENT}))
+            posed = {}
+            for n, row in enumerate(names.positions(topics).tolist()):
+                if row != entities.ABSENT:
+                    span = questions[n].find([*batch[n].mentions, names.names[row]][0])
+                    posed[n] = Posed(names.nodes[row], Frame.of(questions[n], span))
+            fits = zip(posed, match(list(posed.values()), around, encoder), strict=True)
+            paths = {n: fit.path for n, fit in fits if fit}
+            walks = zip(paths, follow(list(paths.values()), around), strict=True)
+            nodes = {n: walk.answers for n, walk in walks}
+            found = entities.identify(around.graph, list(set().union(*nodes.values())))
+            ids = dict(zip(found.nodes, found.ids, strict=True))
+            answers += [[ids[node] for node in nodes.get(n, ())] for n in range(len(batch))]
+        return answers
+
+    def _batches(
+        self, texts: str | Sequence[str], predicted: bool = False
+    ) -> "Iterator[tuple[Sequence[Question], Surroundings]]":
+        from kgplatform.questions.words import Question
+
+        questions = list(map(Question.parse, listed(texts)))
+        graph = replace(self._open(), timeout=TIMEOUT)
+        with progress.bar("Questions", len(questions)) as bar:
+            for batch in entities.chunks(questions, BATCH):
+                yield batch, Surroundings(graph, predicted)
+                bar.update(len(batch))

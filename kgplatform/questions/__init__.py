@@ -1,1 +1,1 @@
-"""Questions."""
+"""Questions in plain language: what they name, and what answers them."""

@@ -4,12 +4,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgplatform import cypher, progress
-from kgplatform.store import catalogue, documents, edges, entities, runs
+from kgplatform.store import catalogue, documents, edges, entities, lookup, runs
 from kgplatform.store.graph import StoredGraph
 
 
 def drop(graph: StoredGraph) -> None:
     """Delete a locked graph. An attached one loses only the guesses that nobody accepted."""
+    lookup.drop_indexes(graph)
     if graph.has_text:
         _delete(graph.text)
         documents.drop_indexes(graph)

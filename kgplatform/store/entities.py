@@ -1,9 +1,10 @@
 """Between entities' ids and names and the numbers of their nodes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from itertools import compress
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ class Directory:
     nodes: list[int] = field(default_factory=list)
     ids: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
-    types: list[list[Any] | Literal[False]] = field(default_factory=list)
+    types: list[list[Any] | None] = field(default_factory=list)
     properties: list[dict[str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -74,7 +75,7 @@ def identify(graph: StoredGraph, nodes: Sequence[int]) -> Directory:
     """As `describe`, but quicker: each entity goes by its id, and has no types."""
     columns = _columns(graph, "entities/identify", nodes)
     ids = columns.get("ids", [])
-    return Directory(**columns, names=ids, types=[False] * len(ids))
+    return Directory(**columns, names=ids, types=[None] * len(ids))
 
 
 def _columns(
@@ -84,7 +85,12 @@ def _columns(
     for chunk in chunks(nodes):
         for kind in graph.kinds:
             [row] = graph.connection.read(kind.query(query), nodes=chunk, **parameters)
-            found = dict(row)
+            found = {name: column for name, column in row.items() if column}
+            if not found:
+                continue
+            if None in found["ids"]:
+                has_key = [key is not None for key in found["ids"]]
+                found = {name: list(compress(column, has_key)) for name, column in found.items()}
             if graph.attached:
                 found["ids"] = [kind.prefix + key for key in found["ids"]]
                 found["types"] = [[kind.label, *(types or ())] for types in found.get("types", ())]
@@ -107,17 +113,23 @@ def find(graph: StoredGraph, ids: Sequence[str]) -> Integers:
     return nodes
 
 
+def named(graph: StoredGraph, names: Collection[str]) -> dict[str, set[int]]:
+    """For each name in lower case, the nodes that have it as a name or an alias, in any case."""
+    matches = defaultdict(set)
+    for kind in graph.kinds if names else ():
+        query = kind.query("entities/find_by_name")
+        for text, node in graph.connection.read(query, texts=[name.lower() for name in names]):
+            matches[text].add(node)
+    return matches
+
+
 def resolve(graph: StoredGraph, texts: Sequence[str]) -> Integers:
     """The node that each text means, be it an id, a name or an alias."""
     nodes = find(graph, texts)
     names = {text for text, node in zip(texts, nodes, strict=True) if node == ABSENT}
     if not names:
         return nodes
-    matches = defaultdict(set)
-    for kind in graph.kinds:
-        query = kind.query("entities/find_by_name")
-        for text, node in graph.connection.read(query, texts=[name.lower() for name in names]):
-            matches[text].add(node)
+    matches = named(graph, names)
     found = describe(graph, list(set().union(*matches.values())))
     for i in np.flatnonzero(nodes == ABSENT).tolist():
         rows = sorted(set(found.positions(list(matches[texts[i].lower()]))) - {ABSENT})

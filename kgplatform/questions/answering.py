@@ -1,0 +1,162 @@
+"""From a linked question to answers with their evidence, by matching or by a trained reader."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kgplatform.questions.linking.linker import Choice, Link, Linking
+from kgplatform.questions.matching import Fit, Posed, match
+from kgplatform.questions.phrasing import Frame
+from kgplatform.questions.replies import Answer, Outcome
+from kgplatform.questions.walks import Condition, Path, Steps, Walk, follow
+from kgplatform.questions.words import Question
+from kgplatform.retrieval.steps import Surroundings
+
+RIVAL = 0.8  # of the topic's confidence
+SURE = 0.5
+
+NO_TOPIC = (
+    "The question names no entity of this graph. Check the spelling, or put a name or an id in "
+    "[brackets]."
+)
+NO_FIT = "No facts about {topic} fit the question."
+NO_JOIN = "No facts about {topic} fit the question together with {other!r}."
+NEGATED = "A graph records what is so, so it cannot answer a question with {word!r}."
+
+
+class Subject(NamedTuple):
+    """What a question is about."""
+
+    question: Question
+    topics: Choice
+    """Its topic, and then any entity that the same words are nearly as likely to mean."""
+    others: list[Link]
+    """Further entities, which narrow the answers."""
+
+    @classmethod
+    def of(cls, question: Question, linking: Linking) -> "Subject":
+        best, *others = linking.entities or [[]]
+        topics = [link for link in best if link.confidence >= RIVAL * best[0].confidence]
+        return cls(question, topics, [each[0] for each in others if each[0].confidence >= SURE])
+
+    @property
+    def refusal(self) -> str | None:
+        if not self.topics:
+            return NO_TOPIC
+        word = self.question.negation([link.span for link in [*self.topics, *self.others]])
+        return word and NEGATED.format(word=word)
+
+    def posed(self, topic: Link, around: Surroundings) -> Posed:
+        given = {step.relation for link in self.others for step in around[int(link.target)]}
+        spans = [link.span for link in self.others]
+        return Posed(int(topic.target), Frame.of(self.question, topic.span, spans, given))
+
+
+class Belief(NamedTuple):
+    """A trained reader's answer, and its path from the topic if it knows one."""
+
+    node: int
+    score: float
+    steps: Steps
+
+
+def by_matching(
+    subjects: Sequence[Subject], around: Surroundings, encoder: str, top: int
+) -> list[Outcome]:
+    tried = [() if subject.refusal else subject.topics for subject in subjects]
+    posed = [s.posed(t, around) for s, topics in zip(subjects, tried, strict=True) for t in topics]
+    fits = iter(match(posed, around, encoder))
+    chosen: list[tuple[Link, Fit] | None] = []
+    for topics in tried:
+        fitting = [(topic, fit) for topic in topics if (fit := next(fits))]
+        chosen.append(max(fitting, key=lambda f: f[0].confidence * f[1].score, default=None))
+
+    walks = iter(follow([pair[1].path for pair in chosen if pair], around))
+    outcomes = []
+    for subject, pair in zip(subjects, chosen, strict=True):
+        if pair is None:
+            outcomes.append(Outcome(subject.topics, subject.refusal or NO_FIT))
+            continue
+        topic, fit = pair
+        topics = [topic, *(link for link in subject.topics if link != topic)]
+        walk = _narrowed(next(walks), subject, around)
+        if isinstance(walk, str):
+            outcomes.append(Outcome(topics, walk))
+            continue
+        found, last = walk.answers, walk.layers[-1]
+        answers = [Answer(n, fit.score * last[n].confidence, walk.evidence(n)) for n in found[:top]]
+        outcomes.append(
+            Outcome(topics, None, walk.path, answers, walk.truncated or len(found) > top)
+        )
+    return outcomes
+
+
+def by_reading(
+    subject: Subject, beliefs: Sequence[Belief], around: Surroundings, top: int
+) -> Outcome:
+    """A reader's answers, with the facts along their paths.
+
+    The best answer's path gives the query, if the reader believes most of what it leads to. The
+    rest of that comes last, so that the query returns exactly the answers marked `in_query`.
+    """
+    if not beliefs:
+        return Outcome(subject.topics, subject.refusal or NO_FIT)
+    topic = int(subject.topics[0].target)
+    paths = dict.fromkeys(belief.steps for belief in beliefs if belief.steps)
+    tried = follow([Path(topic, steps, back) for steps in paths for back in (False, True)], around)
+    walks: dict[Steps, Walk] = {}
+    for direct, returning in zip(tried[::2], tried[1::2], strict=True):
+        wanted = {belief.node for belief in beliefs if belief.steps == direct.path.steps}
+        needs_return = wanted.intersection(returning.layers[-1]).difference(direct.layers[-1])
+        walks[direct.path.steps] = returning if needs_return else direct
+
+    main = walks.get(beliefs[0].steps)
+    believed = {belief.node for belief in beliefs}
+    if main and (
+        beliefs[0].node not in main.layers[-1]
+        or 2 * len(believed.intersection(main.layers[-1])) < min(len(main.layers[-1]), top)
+    ):
+        main = None
+    if main and subject.others:
+        narrowed = _narrowed(main, subject, around)
+        if isinstance(narrowed, str):
+            return Outcome(subject.topics, narrowed)
+        if narrowed.path.conditions:
+            main, beliefs = narrowed, [b for b in beliefs if b.node in narrowed.layers[-1]]
+
+    reached = main.answers if main else []
+    answers = []
+    for node, score, steps in [
+        *beliefs,
+        *(Belief(n, 0.0, ()) for n in reached if n not in believed),
+    ]:
+        walk = main if main and node in main.layers[-1] else walks.get(steps)
+        evidence = walk.evidence(node) if walk and node in walk.layers[-1] else []
+        answers.append(
+            Answer(node, score, evidence, main is not None and walk is main and bool(evidence))
+        )
+    truncated = len(answers) > top or bool(main and main.truncated)
+    return Outcome(subject.topics, None, main.path if main else None, answers[:top], truncated)
+
+
+def _narrowed(walk: Walk, subject: Subject, around: Surroundings) -> Walk | str:
+    """The part of a walk that is joined to the question's other entities, or why there is none.
+
+    Each is joined as near to the answers as it can be, and by the walk's own step if that serves.
+    One that cannot be joined is taken for an ordinary word, unless it is written as a name.
+    """
+    question = subject.question
+    for link in subject.others:
+        node, path = int(link.target), walk.path
+        joins = [
+            (hop, step == path.steps[hop], shared, step)
+            for hop, layer in enumerate(walk.layers[1:])
+            for step, others in around[node].items()
+            if (shared := sum(others.get(n, 0) is None for n in layer))
+        ]
+        if joins:
+            hop, *_, step = max(joins)
+            conditions = (*path.conditions, Condition(hop, node, step))
+            [walk] = follow([path._replace(conditions=conditions)], around)
+        if not walk.layers[-1] or (not joins and question.is_name(link.span)):
+            return NO_JOIN.replace("{other!r}", repr(question.quote(link.span)))
+    return walk
