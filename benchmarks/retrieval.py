@@ -15,7 +15,10 @@ def two_hops(bench: Bench) -> Figures:
     ids = graph.snapshot().entities.ids
     random.Random(0).shuffle(ids)
     whole = {"hops": 2, "per_node": None, "limit": None}
-    for seed in ids[-SEEDS // 2 :]:  # this warms both up, too
+    # The JVM compiles a query's loops after some seconds of use. The check gives the pattern those.
+    for seed in ids[-4 * SEEDS :]:
+        graph.subgraph(seed, **whole).to_pyg()
+    for seed in ids[-SEEDS // 2 :]:
         facts = graph.subgraph(seed, **whole).facts[["head", "relation", "tail"]]
         if set(facts.itertuples(index=False, name=None)) != peers.two_hops(bolt, graph.name, seed):
             raise AssertionError(f"The two ways disagree about {seed}.")

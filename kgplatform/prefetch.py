@@ -1,11 +1,12 @@
-"""Overlap making the next batch with using this one."""
+"""Overlap work that waits, as on the database, with other work."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
+Result = TypeVar("Result")
 
 
 def prefetch(items: Iterable[T]) -> Iterator[T]:
@@ -16,3 +17,10 @@ def prefetch(items: Iterable[T]) -> Iterator[T]:
         while arrived := coming.result():
             coming = thread.submit(list, islice(iterator, 1))
             yield arrived[0]
+
+
+def at_once(work: Callable[[T], Result], items: Sequence[T]) -> list[Result]:
+    """Work on each of a few items in a thread of its own. The first gets the caller's."""
+    with ThreadPoolExecutor(len(items)) as threads:
+        others = [threads.submit(work, item) for item in items[1:]]
+        return [work(items[0]), *(other.result() for other in others)]

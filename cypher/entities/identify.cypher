@@ -2,8 +2,6 @@
 //
 // $nodes   node numbers
 // Returns  the columns nodes and ids
-UNWIND $nodes AS number
-MATCH (node) WHERE id(node) = number
-WITH number, CASE WHEN node:Entity THEN toStringOrNull(node.KEY) END AS key
-WHERE key IS NOT NULL
-RETURN collect(number) AS nodes, collect(key) AS ids
+MATCH (node) WHERE id(node) IN $nodes
+WITH [node IN collect(node) WHERE node:Entity] AS found
+RETURN [node IN found | id(node)] AS nodes, [node IN found | toStringOrNull(node.KEY)] AS ids

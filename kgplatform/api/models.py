@@ -20,7 +20,7 @@ COMMON = ("budget", "seed", "device")
 OPTIONS = {
     "links": ("snapshot", "warm", "dates", "negatives", "split", "protocol", "target"),
     "questions": ("examples", "encoder", "teacher"),
-    "alignment": ("examples", "encoder", "other"),
+    "alignment": ("examples", "encoder", "other", "names"),
 }
 
 
@@ -55,6 +55,8 @@ class Request(NamedTuple):
     """`nsm`: `parallel` or `hybrid`."""
     other: str | None = None
     """Alignment: the graph to align with."""
+    names: bool = True
+    """Alignment: whether to read names and descriptions."""
 
     def checked_task(self) -> str:
         """The model's task. An option of another task is refused, never ignored."""

@@ -31,6 +31,7 @@ snapshot = click.option("--snapshot", metavar="FILE", help="Read this file inste
 @click.option("--dates/--no-dates", default=True, help="Whether `links` learns from dates.")
 @click.option("--negatives", type=click.Choice(["time-blind", "time-dependent"]), help="For hyte.")
 @click.option("--teacher", type=click.Choice(["parallel", "hybrid"]), help="For nsm.")
+@click.option("--names/--no-names", default=True, help="Whether an aligner reads names and text.")
 @encoder
 @other
 @common.device

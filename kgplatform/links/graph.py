@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgplatform.learning.kernels import kernel
 from kgplatform.learning.triples import both_ways, spans, union
-from kgplatform.links.kernels import kernel
 from kgplatform.store.snapshot import Integers
 
 

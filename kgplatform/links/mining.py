@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgplatform.learning.budget import Budget
+from kgplatform.learning.kernels import in_threads, kernel
 from kgplatform.learning.triples import sample
 from kgplatform.links.graph import Graph, find_group
-from kgplatform.links.kernels import in_threads, kernel
 from kgplatform.links.rules import Rules, lengths, smoothed
 from kgplatform.links.walks import LONGEST, MOST_PATHS, Paths, follow, room_for_paths
 from kgplatform.store.snapshot import Integers

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from kgplatform.learning.kernels import in_threads, kernel, shares
 from kgplatform.learning.triples import Floats
 from kgplatform.links.graph import Graph
-from kgplatform.links.kernels import in_threads, kernel, shares
 from kgplatform.store.snapshot import Integers
 
 FEATURES = ("links", "common_neighbours", "two_step_walk")

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kgplatform.learning.kernels import in_threads, kernel, shares
 from kgplatform.learning.triples import Floats, Mask
 from kgplatform.links.graph import Graph, find_group
-from kgplatform.links.kernels import in_threads, kernel, shares
 from kgplatform.links.walks import Paths, follow, room_for_paths
 from kgplatform.store.snapshot import Integers
 

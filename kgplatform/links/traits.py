@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgplatform.learning.kernels import in_threads, kernel, shares
 from kgplatform.learning.triples import Floats
 from kgplatform.links.graph import Graph
-from kgplatform.links.kernels import in_threads, kernel, shares
 from kgplatform.links.rules import SMOOTHING
 from kgplatform.store.snapshot import Integers
 

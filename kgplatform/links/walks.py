@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgplatform.learning.kernels import kernel
 from kgplatform.learning.triples import Floats
 from kgplatform.links.graph import Graph, find_group
-from kgplatform.links.kernels import kernel
 from kgplatform.store.snapshot import Integers
 
 LONGEST = 6

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kgplatform.errors import KGPlatformError
+from kgplatform.prefetch import at_once
 from kgplatform.retrieval.view import View
 from kgplatform.store import edges
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.snapshot import Integers
 
 NO_CAP = 2**31 - 1
+WIDE = 8  # nodes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,15 +86,24 @@ class Expander:
     def expand(self, nodes: Integers, among: Integers | None = None) -> Steps:
         """From distinct `nodes`; if `among` is given, only to those."""
         only = self._only | ({} if among is None else {"among": among.tolist()})
+        ask = partial(self._ask, only or None)
+        # Neo4j gives a query one core, so a wide hop goes as two at once.
+        halves = [nodes[::2], nodes[1::2]] if len(nodes) >= WIDE else [nodes]
+        tables, starts, cuts = zip(*at_once(ask, halves), strict=True)
+        table, origins = pa.concat_tables(tables), np.concatenate(starts)
+        heads, tails, numbers = (table[name].to_numpy() for name in ("head", "tail", "edge"))
+        demerits = self._rank(table["relation"]), pd.util.hash_array(numbers ^ self._salt)
+        cut = np.sort(np.concatenate(cuts))
+        return Steps(table, origins, heads + tails - origins, numbers, demerits, cut)
+
+    def _ask(self, only: object, nodes: Integers) -> tuple[pa.Table, Integers, Integers]:
+        """The edges, the node from which each was taken, and the nodes that were cut."""
         [row] = self._graph.read(
-            "retrieval/expand", nodes=nodes.tolist(), only=only or None, **self._parameters
+            "retrieval/expand", nodes=nodes.tolist(), only=only, **self._parameters
         )
         table, sizes = edges.decode_groups(row, self._long_types)
         origins = np.repeat(np.array(row["origins"], np.int64), sizes)
-        heads, tails, numbers = (table[name].to_numpy() for name in ("head", "tail", "edge"))
-        demerits = self._rank(table["relation"]), pd.util.hash_array(numbers ^ self._salt)
-        cut = np.sort(np.array(row["cut"], np.int64))
-        return Steps(table, origins, heads + tails - origins, numbers, demerits, cut)
+        return table, origins, np.array(row["cut"], np.int64)
 
     def _rank(self, relations: pa.ChunkedArray) -> Integers:
         if not self._ranks:

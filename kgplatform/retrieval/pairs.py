@@ -6,6 +6,7 @@ Sorting packed integers groups them by set, so a batch of any size costs a few N
 import numpy as np
 from numpy.typing import NDArray
 
+from kgplatform.errors import KGPlatformError
 from kgplatform.learning.triples import Mask, spans
 from kgplatform.store.snapshot import Integers
 
@@ -22,6 +23,8 @@ def unpack(pairs: Integers) -> tuple[Integers, Integers]:
 
 
 def of_sets(sets: list[Integers]) -> Integers:
+    if len(sets) > MOST_SETS:
+        raise KGPlatformError(f"A batch holds at most {MOST_SETS:,} subgraphs. Split it.")
     owners = np.repeat(np.arange(len(sets)), [len(members) for members in sets])
     return distinct(pack(owners, np.concatenate([owners[:0], *sets])))
 

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import lru_cache
 
 from kgplatform import cypher
 from kgplatform.errors import KGPlatformError
@@ -31,7 +32,19 @@ def check_name(name: str) -> None:
 
 def graphs(connection: Connection, name: str | None = None) -> list[StoredGraph]:
     rows = connection.read(cypher.load("catalogue/graphs"), name=name)
-    return [StoredGraph.from_entry(connection, *row) for row in rows]
+    return [
+        StoredGraph.from_entry(
+            connection, entry, _relations(connection, entry["name"], entry.get("changed"))
+        )
+        for (entry,) in rows
+    ]
+
+
+@lru_cache(16)
+def _relations(connection: Connection, graph: str, changed: str | None) -> Mapping[str, Relation]:
+    """They are read again only when the graph has `changed`."""
+    [(rows,)] = connection.read(cypher.load("catalogue/relations"), graph=graph)
+    return {row[0]: Relation(*row) for row in rows}
 
 
 def open_graph(connection: Connection, name: str) -> StoredGraph:

@@ -58,7 +58,7 @@ class StoredGraph:
 
     @classmethod
     def from_entry(
-        cls, connection: Connection, entry: Mapping[str, Any], relations: list[list[Any]]
+        cls, connection: Connection, entry: Mapping[str, Any], recorded: Mapping[str, Relation]
     ) -> Self:
         if entry["format"] != FORMAT:
             raise KGPlatformError(
@@ -70,7 +70,6 @@ class StoredGraph:
             Kind(label, key, f"{label}:" if entry["attached"] else "", integer)
             for label, key, integer in columns
         )
-        recorded = {row[0]: Relation(*row) for row in relations}
         return cls(connection, entry["name"], kinds, entry["attached"], entry["has_text"], recorded)
 
     def to_entry(self) -> dict[str, object]:
