@@ -1,6 +1,7 @@
 """Where tensors live, and how to keep a GPU busy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -20,6 +21,14 @@ def choose_device(name: str | None = None) -> torch.device:
     if int(number or 0) >= torch.cuda.device_count():
         raise KGPlatformError(f"PyTorch finds no GPU {name!r} on this machine. Use --device cpu.")
     return torch.device("cuda", int(number or 0))
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch for a while, and give the caller's random state back afterwards."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

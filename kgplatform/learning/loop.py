@@ -51,7 +51,7 @@ def fit(
     curve: list[Point] = []
     best, best_state = -math.inf, None
     losses, checked, progress = torch.zeros((), device=examples.device), 0, 0.0
-    with bar("Training", steps * batch_size, " facts") as shown:
+    with bar("Training", steps * batch_size, " examples") as shown:
         for step, batch in enumerate(_batches(examples, batch_size), start=1):
             losses += learner.step(batch, min(1.0, (1 - progress) / DECAY))
             shown.update(batch_size)

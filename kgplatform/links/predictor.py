@@ -14,7 +14,7 @@ import torch
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.budget import Budget
 from kgplatform.learning.classification import accuracy
-from kgplatform.learning.device import choose_device
+from kgplatform.learning.device import choose_device, seeded
 from kgplatform.learning.ranking import (
     CHUNK,
     PROTOCOL,
@@ -35,7 +35,7 @@ from kgplatform.links.learner import Recipe
 from kgplatform.links.recipes import count_rehearsals
 from kgplatform.links.reranker import Ranker
 from kgplatform.links.saved import Saved
-from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold, seeded
+from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold
 from kgplatform.progress import log
 from kgplatform.store.snapshot import Integers, Snapshot
 

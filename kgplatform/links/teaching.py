@@ -1,8 +1,7 @@
 """Training embeddings and networks: from nothing, from an earlier one, or with facts hidden."""
 
 import copy
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -107,11 +106,3 @@ def fold(
     """
     draws = Lottery(snapshot, seed).by_fact(facts)
     return facts[hideable(facts, draws // HIDDEN == number, seen)]
-
-
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch for a while, and give the caller's random state back afterwards."""
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        yield

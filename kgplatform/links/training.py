@@ -31,7 +31,7 @@ from kgplatform.links.recipes import (
 )
 from kgplatform.links.reranker import Lesson, Ranker, fit_reranker, lessons
 from kgplatform.links.saved import Saved, graph_arrays
-from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold, seeded, teach_network
+from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold, teach_network
 from kgplatform.progress import log
 from kgplatform.store.snapshot import Integers, Snapshot
 
@@ -71,7 +71,7 @@ def train(
     if not 0 <= seed < 2**31:
         raise KGPlatformError(f"The seed must be between 0 and {2**31 - 1}.")
     clock, where = Budget(budget or DEFAULT_BUDGET), choose_device(device)
-    with clock.ended_by_ctrl_c(), seeded(seed, where):
+    with clock.ended_by_ctrl_c()(seed, where):
         job = Job(snapshot, model, seed, where, previous)
         job.work(clock)
         settings = job.settings | {

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
+from kgplatform.learning.descent import Adam
 from kgplatform.learning.triples import as_facts
 from kgplatform.links.gnn.adjacency import Adjacency
-from kgplatform.links.gnn.descent import Adam
 from kgplatform.links.gnn.pathgnn import PathGNN
 from kgplatform.links.graph import Graph
 

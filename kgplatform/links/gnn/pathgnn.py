@@ -15,11 +15,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from kgplatform.learning.pyg import MessagePassing
 from kgplatform.learning.ranking import Scorer
 from kgplatform.learning.runs import Arrays
 from kgplatform.links.gnn.adjacency import Adjacency
 from kgplatform.links.gnn.pruning import Hops, expand
-from kgplatform.links.gnn.pyg import MessagePassing
 from kgplatform.links.gnn.ragged import as_table, find
 from kgplatform.links.graph import Graph
 

@@ -9,7 +9,7 @@ the last. The layers start near the identity, so training can resume from encode
 import torch
 from torch import Tensor, nn
 
-from kgplatform.links.gnn.pyg import MessagePassing
+from kgplatform.learning.pyg import MessagePassing
 
 
 class RGCNLayer(MessagePassing):  # type: ignore[misc]

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
+from kgplatform.learning.descent import Adam
 from kgplatform.learning.device import Replayed
 from kgplatform.links.embedding import Embedding
-from kgplatform.links.gnn.descent import Adam
 from kgplatform.links.gnn.ragged import find
 from kgplatform.links.gnn.rgcn import RGCN
 from kgplatform.links.learner import Recipe, SampledSoftmax, queries
