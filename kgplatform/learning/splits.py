@@ -37,11 +37,13 @@ class Lottery:
 
     def by_fact(self, facts: Integers) -> NDArray[np.float64]:
         heads, tails = self._entities[facts[:, 0]], self._entities[facts[:, 2]]
-        return _mix(_mix(_mix(heads) + self._relations[facts[:, 1]]) + tails) / 2.0**64
+        bits = _mix(_mix(heads) + self._relations[facts[:, 1]]) + tails
+        return _mix(bits + _period_bits(facts)) / 2.0**64
 
     def by_pair(self, facts: Integers) -> NDArray[np.float64]:
-        """One draw for all the facts between two entities, whichever way they point."""
-        return _mix(self._entities[facts[:, 0]] + self._entities[facts[:, 2]]) / 2.0**64
+        """One draw for all the facts between two entities in a period, whichever way they point."""
+        bits = self._entities[facts[:, 0]] + self._entities[facts[:, 2]]
+        return _mix(bits + _period_bits(facts)) / 2.0**64
 
 
 def split(snapshot: Snapshot, seed: int = 0, seen: Integers = NO_TRIPLES) -> Split:
@@ -49,9 +51,11 @@ def split(snapshot: Snapshot, seed: int = 0, seen: Integers = NO_TRIPLES) -> Spl
 
     A seeded part takes all the facts between two entities or none, so that a fact's reverse or
     duplicate cannot give it away. It takes none of `seen`, which an earlier model trained on.
+    The same triple in another period is another fact.
     """
-    test, valid = snapshot.test, without(snapshot.valid, snapshot.test)
-    train = without(snapshot.facts, valid, test)
+    test = snapshot.rows("test")
+    valid = without(snapshot.rows("valid"), test)
+    train = without(snapshot.rows("facts"), valid, test)
     if not len(test) or not len(valid):
         count = max(len(train), 1)
         share = min(float(np.clip(100 / count, 0.05, 0.12)), MOST_HELD_OUT / count)
@@ -59,7 +63,7 @@ def split(snapshot: Snapshot, seed: int = 0, seen: Integers = NO_TRIPLES) -> Spl
         to_test = (draws < share) & (not len(test))
         to_valid = (draws > 1 - share) & (not len(valid))
         hidden = hideable(train, to_test | to_valid, seen)
-        pairs = np.sort(train[:, ::2], axis=1)
+        pairs = np.column_stack([np.sort(train[:, ::2], axis=1), train[:, 3:]])
         hidden &= ~among(pairs, pairs[(to_test | to_valid) & ~hidden])
         made = [
             (hidden & part).sum()
@@ -93,6 +97,11 @@ def hideable(facts: Integers, wanted: Mask, seen: Integers = NO_TRIPLES) -> Mask
 def _digests(ids: Sequence[str], seed: int) -> NDArray[np.uint64]:
     digests = (hashlib.blake2b(f"{seed} {id}".encode(), digest_size=8).digest() for id in ids)
     return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _period_bits(facts: Integers) -> NDArray[np.uint64]:
+    """Zero for an undated fact."""
+    return _mix(facts[:, 3:].sum(axis=1).astype(np.uint64))
 
 
 def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -3,7 +3,11 @@
 Models answer only one kind of query, (head, relation, ?). To ask for a head they follow the
 relation backwards, so each relation r has two *steps*: 2r forwards and 2r + 1 backwards. The
 reverse of any step is `step ^ 1`, and adding a relation renumbers nothing.
+
+On a graph with dates, a row may have a fourth column: its period, as in `store.periods`.
 """
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,28 +19,33 @@ Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 NO_TRIPLES: Integers = np.empty((0, 3), np.int64)
-_MIDDLE: Integers = np.array([0, 1, 0])
+_MIDDLE: Integers = np.array([0, 1, 0, 0])
 
 
 def forwards(facts: Integers) -> Integers:
     """Facts as (head, step, tail) edges."""
-    return facts << _MIDDLE
+    return facts << _MIDDLE[: facts.shape[1]]
 
 
 def reverse(edges: Integers) -> Integers:
     """The same edges, followed from their other end."""
-    return edges[:, ::-1] ^ _MIDDLE
+    return _turned(edges) ^ _MIDDLE[: edges.shape[1]]
 
 
 def both_ways(facts: Integers) -> Integers:
-    """[2 * facts, 3]: every fact as an edge forwards, then every fact as an edge backwards."""
+    """Every fact as an edge forwards, then every fact as an edge backwards."""
     edges = forwards(facts)
     return np.concatenate([edges, reverse(edges)])
 
 
 def as_facts(edges: Integers) -> Integers:
     """The facts that edges of either direction state."""
-    return np.asarray(np.where(edges[:, 1:2] & 1, edges[:, ::-1], edges) >> _MIDDLE)
+    facts = np.where(edges[:, 1:2] & 1, _turned(edges), edges)
+    return np.asarray(facts >> _MIDDLE[: edges.shape[1]])
+
+
+def with_periods(rows: Integers, periods: Integers | int = 0) -> Integers:
+    return np.column_stack([rows[:, :3], np.broadcast_to(periods, len(rows))])
 
 
 def among(rows: Integers, others: Integers) -> Mask:
@@ -44,19 +53,26 @@ def among(rows: Integers, others: Integers) -> Mask:
     if not len(rows) or not len(others):
         return np.zeros(len(rows), bool)
     shape = np.maximum(rows.max(axis=0), others.max(axis=0)) + 1
-    keys, wanted = np.sort(_keys(others, shape)), _keys(rows, shape)
+    if _fits(shape):
+        keys, wanted = _keys(others, shape), _keys(rows, shape)
+    else:
+        keys, wanted = np.split(_ranks(np.concatenate([others, rows])), [len(others)])
+    keys.sort()
     found: Mask = keys[np.searchsorted(keys[:-1], wanted)] == wanted
     return found
 
 
 def without(triples: Integers, *others: Integers) -> Integers:
-    return triples[~among(triples, np.concatenate(others))]
+    """An empty array among `others` may be of any width."""
+    return triples[~among(triples, np.concatenate([triples[:0], *filter(len, others)]))]
 
 
 def union(*parts: Integers) -> Integers:
     """The distinct rows of all parts, sorted."""
     rows = np.concatenate(parts)
     shape = rows.max(axis=0, initial=0) + 1
+    if not _fits(shape):
+        return np.asarray(rows[np.unique(_ranks(rows), return_index=True)[1]])
     keys = np.sort(_keys(rows, shape))
     return np.column_stack(np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], shape))
 
@@ -73,6 +89,23 @@ def spans(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
     sizes = stops - starts
     owners = np.repeat(np.arange(len(sizes)), sizes)
     return owners, np.arange(len(owners)) + (stops - sizes.cumsum())[owners]
+
+
+def _turned(edges: Integers) -> Integers:
+    return edges.take([2, 1, 0, 3][: edges.shape[1]], axis=1)
+
+
+def _fits(shape: Integers) -> bool:
+    return bool(math.prod(shape.tolist()) < 2**63)
+
+
+def _ranks(rows: Integers) -> Integers:
+    """Keys that sort as the rows do, for numbers too large to pack."""
+    keys = np.zeros(len(rows), np.int64)
+    for column in rows.T:
+        places = np.unique(column, return_inverse=True)[1]
+        keys = np.unique(keys * len(rows) + places, return_inverse=True)[1]
+    return keys
 
 
 def _keys(rows: Integers, shape: Integers) -> Integers:

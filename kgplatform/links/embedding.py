@@ -33,29 +33,42 @@ class Embedding(nn.Module):
     def device(self) -> torch.device:
         return self.entities.device
 
-    def forward(self, heads: Tensor, steps: Tensor, tails: Tensor | None = None) -> Tensor:
+    @property
+    def num_steps(self) -> int:
+        return len(self.steps)
+
+    def relations(self, steps: Tensor, periods: Tensor | None = None) -> Tensor:
+        return self.steps[steps]
+
+    def forward(
+        self,
+        heads: Tensor,
+        steps: Tensor,
+        tails: Tensor | None = None,
+        periods: Tensor | None = None,
+    ) -> Tensor:
         """[queries, tails]: every query's score for each of `tails`, or for each entity."""
-        query = self.scoring.query(self.entities[heads], self.steps[steps])
+        query = self.scoring.query(self.entities[heads], self.relations(steps, periods))
         return self.scoring.match(
             query, self.entities if tails is None else self.entities[tails], crossed
         )
 
     def score_edges(self, edges: Tensor) -> Tensor:
-        """[edges]: the score of each (head, step, tail) row."""
+        """[edges]: the score of each (head, step, tail) row, in its period if it has one."""
         scores = []
         for chunk in edges.split(2048):  # small enough to stay in the processor's cache
-            heads, steps, tails = chunk.T
-            query = self.scoring.query(self.entities[heads], self.steps[steps])
+            heads, steps, tails, *periods = chunk.T
+            query = self.scoring.query(self.entities[heads], self.relations(steps, *periods))
             scores.append(self.scoring.match(query, self.entities[tails], paired)[:, 0])
         return torch.cat(scores)
 
     def place(self, is_new: Mask, facts: Integers) -> None:
         """Put each new entity where its older neighbours would look for it, at a usual length."""
-        edges = both_ways(facts[is_new[facts[:, ::2]].any(axis=1)])
+        edges = both_ways(facts[is_new[facts[:, ::2]].any(axis=1), :3])
         heads, steps, tails = torch.from_numpy(edges[~is_new[edges[:, 0]]]).to(self.device).T
         if not len(heads):
             return
-        points = self.scoring.query(self.entities[heads], self.steps[steps])[
+        points = self.scoring.query(self.entities[heads], self.relations(steps))[
             :, : self.entities.shape[1]
         ]
         sums = torch.zeros_like(self.entities).index_add_(0, tails, points)

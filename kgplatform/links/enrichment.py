@@ -9,8 +9,7 @@ from kgplatform.learning.budget import Budget
 from kgplatform.learning.triples import NO_TRIPLES, Mask
 from kgplatform.links.embedding import Embedding
 from kgplatform.links.evidence import Candidates, Evidence, Search
-from kgplatform.links.graph import Graph, build_graph
-from kgplatform.links.mining import mine
+from kgplatform.links.graph import Graph
 from kgplatform.progress import bar
 from kgplatform.store.snapshot import Integers, Snapshot
 
@@ -29,10 +28,8 @@ def gather(
     budget: Budget,
 ) -> Evidence:
     """The evidence to enrich from. A rehearsal and the real thing must build it alike."""
-    graph = build_graph(facts, snapshot.num_nodes, len(snapshot.relations))
-    return Evidence(
-        graph, mine(graph, budget, strong=True) if with_rules else None, embedding, network
-    )
+    evidence = Evidence.of(snapshot, facts[:, :3], embedding, network)
+    return evidence.mined(budget, strong=True) if with_rules else evidence
 
 
 def single_valued(graph: Graph) -> Mask:

@@ -1,29 +1,33 @@
 """Candidates for a batch of queries, and all that the graph, rules and embedding say of each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from kgplatform.learning.budget import Budget
+from kgplatform.learning.calendar import Calendar
 from kgplatform.learning.ranking import CHUNK, Scorer
-from kgplatform.learning.triples import Floats, Mask, reverse
+from kgplatform.learning.triples import Floats, Mask, reverse, with_periods
 from kgplatform.links import neighbours, rules, traits
 from kgplatform.links.embedding import Embedding
-from kgplatform.links.graph import Graph
-from kgplatform.links.mining import no_rules
-from kgplatform.links.shortlists import Shortlists
-from kgplatform.store.snapshot import Integers
+from kgplatform.links.graph import Graph, build_graph
+from kgplatform.links.mining import mine, no_rules
+from kgplatform.links.rules import Rules
+from kgplatform.links.shortlists import KNOWN, Shortlists
+from kgplatform.links.time.embedding import DatedEmbedding
+from kgplatform.links.time.timeline import Features, Timeline
+from kgplatform.store.snapshot import Integers, Snapshot
 
 if TYPE_CHECKING:
     from kgplatform.links.gnn.pathgnn import PathGNN
 
-Features = dict[str, Floats]
-
+SIFTED = 500  # of the embedding's best tails are weighed by their dates
 RIVALS = 256  # heads sampled to normalise the score of the reverse query
 COMPARED = (
     "score",
@@ -35,6 +39,7 @@ COMPARED = (
     "head_mean",
     "tail_mean",
     "network_score",
+    "tail_fit_mean",
 )
 
 
@@ -47,6 +52,21 @@ class Search:
     from_frequency: int
     pool: int | None = None
     """Let the embedding choose among only this many of a relation's commonest tails."""
+    repeats: int = 0
+    """Candidates to add for a dated query, from the answers that it has at any date."""
+    by_time: int = 0
+    """Of the `width`, how many go to tails whose other dates suit the query's."""
+
+
+class Favourites(NamedTuple):
+    """The embedding's best answers to each query, padded with -1."""
+
+    tails: Integers
+    scores: Floats
+    known: Integers
+    """Those that the query already has, which `tails` leaves out."""
+    normalisers: Floats
+    """[queries, 2]: the log-sum-exp of all its scores, and of its best new ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,18 +90,58 @@ class Evidence:
     """A graph, with the rules, embedding and network learned from it. Any may be absent."""
 
     graph: Graph
-    rules: rules.Rules | None
+    rules: Rules | None
     embedding: Embedding | None
     network: "PathGNN | None" = None
+    timeline: Timeline | None = None
+
+    @classmethod
+    def of(
+        cls,
+        snapshot: Snapshot,
+        facts: Integers,
+        embedding: Embedding | None,
+        network: "PathGNN | None",
+        rules: Rules | None = None,
+    ) -> Self:
+        """It has a timeline if `facts` have periods."""
+        graph, timeline = build_graph(facts, snapshot.num_nodes, len(snapshot.relations)), None
+        if facts.shape[1] > 3:
+            calendar = (
+                embedding.bins.calendar if isinstance(embedding, DatedEmbedding) else Calendar()
+            )
+            timeline = Timeline(facts, graph.num_nodes, graph.num_steps, calendar)
+        return cls(graph, rules, embedding, network, timeline)
+
+    def mined(self, budget: Budget, **settings: Any) -> Self:
+        """With rules that are mined from its graph."""
+        return replace(self, rules=mine(self.graph, budget, **settings))
+
+    @property
+    def reads_dates(self) -> bool:
+        return bool(self.timeline) and isinstance(self.embedding, DatedEmbedding)
 
     def candidates(
-        self, heads: Integers, steps: Integers, search: Search, offered: Integers | None = None
+        self,
+        heads: Integers,
+        steps: Integers,
+        search: Search,
+        offered: Integers | None = None,
+        periods: Integers | None = None,
     ) -> Candidates:
-        """Never a known answer. Fastest when the queries of a step come together.
+        """No known answer, unless it may repeat. Fastest when a step's queries come together.
 
-        `offered` [queries, any] are candidates to take before those that the search finds.
+        `offered` [queries, any] are candidates to take, known or not, before the search's.
         """
-        offers = [] if offered is None else [offered]
+        if periods is None or not self.timeline:
+            periods = np.zeros_like(heads)
+        offers = [heads[:, None][:, :0] if offered is None else offered]
+        if self.embedding:
+            repeats = search.repeats * periods.any()
+            favourites = self._favourites(self.embedding, heads, steps, periods, search, repeats)
+            offers.append(favourites.known)
+        forced = sum(offer.shape[1] for offer in offers)
+        width = search.width + forced - offers[0].shape[1]
         if self.network:
             shortlists = Shortlists.of(self.walker, self.graph, heads, steps, self.network.device)
             if not self.embedding:
@@ -92,8 +152,7 @@ class Evidence:
             tails = self.graph.commonest_tails(step, common)
             offers[-1][rows, : len(tails)] = tails
         if self.embedding:
-            favourites, normalisers = self._favourites(self.embedding, heads, steps, search)
-            offers.append(favourites)
+            offers += [self._timely(favourites, steps, periods, search), favourites.tails]
         tails, by_rules = rules.apply_rules(
             self.graph,
             self.rules or no_rules(),
@@ -101,7 +160,8 @@ class Evidence:
             steps,
             np.hstack(offers),
             search.from_rules,
-            search.width,
+            width,
+            forced,
         )
         query, column = np.nonzero(tails >= 0)
         edges = np.column_stack([heads[query], steps[query], tails[query, column]])
@@ -109,7 +169,13 @@ class Evidence:
         if self.rules:
             features |= _named(rules.FEATURES, by_rules[query, column]) | self._by_traits(edges)
         if self.embedding:
-            features |= self._by_embedding(self.embedding, edges, normalisers[query])
+            features |= self._by_embedding(
+                self.embedding, edges, periods[query], favourites.normalisers[query]
+            )
+        if self.timeline and self.reads_dates:
+            features |= self.timeline.features(edges, periods, query)
+        elif self.timeline:
+            features |= self.timeline.counts(edges)
         if self.network:
             features |= shortlists.features(query, edges[:, 2])
         # A tree sees one candidate at a time, so tell it how each compares with its query's best.
@@ -170,12 +236,22 @@ class Evidence:
         return features
 
     def _favourites(
-        self, embedding: Embedding, heads: Integers, steps: Integers, search: Search
-    ) -> tuple[Integers, Floats]:
-        """Each query's best new tails, and the log-sum-exp of all its scores and of those."""
+        self,
+        embedding: Embedding,
+        heads: Integers,
+        steps: Integers,
+        periods: Integers,
+        search: Search,
+        repeats: int,
+    ) -> Favourites:
         graph = self.graph
-        favourites = np.full((len(heads), search.width), -1)
-        normalisers = np.zeros((len(heads), 2), np.float32)
+        length = SIFTED if search.by_time and self.reads_dates else search.width
+        found = Favourites(
+            tails=np.full((len(heads), length), -1),
+            scores=np.full((len(heads), length), KNOWN, np.float32),
+            known=np.full((len(heads), repeats), -1),
+            normalisers=np.zeros((len(heads), 2), np.float32),
+        )
         for step, all_rows in _by_step(steps):
             pool = (
                 graph.commonest_tails(step, search.pool)
@@ -188,24 +264,44 @@ class Evidence:
                 all_rows, -(-4 * len(all_rows) * max(len(pool), 1) // CHUNK)
             ):
                 asked = self._tensor(heads[rows]), self._tensor(steps[rows])
-                scores = embedding(*asked, self._tensor(pool) if search.pool else None)
+                tails = self._tensor(pool) if search.pool else None
+                scores = embedding(*asked, tails, self._tensor(periods[rows]))
                 owners, answers = graph.members(graph.groups(heads[rows], steps[rows]))
-                inside = place[answers] >= 0
+                owners, answers = (part[place[answers] >= 0] for part in (owners, answers))
+                cells = self._tensor(owners), self._tensor(place[answers])
+                if repeats:
+                    answers = answers[np.lexsort((-scores[cells].cpu().numpy(), owners))]
+                    columns = np.arange(len(owners)) - np.searchsorted(owners, owners)
+                    taken = (columns < repeats) & (periods[rows[owners]] > 0)
+                    found.known[rows[owners[taken]], columns[taken]] = answers[taken]
                 overall = scores.logsumexp(dim=1)
-                scores[self._tensor(owners[inside]), self._tensor(place[answers[inside]])] = -1e4
-                best = scores.topk(min(search.width, len(pool)))
-                favourites[rows, : best.indices.shape[1]] = pool[best.indices.cpu().numpy()]
-                normalisers[rows] = (
-                    torch.stack([overall, best.values.logsumexp(dim=1)], dim=1).cpu().numpy()
-                )
-        return favourites, normalisers
+                scores[cells] = KNOWN
+                values, best = scores.topk(min(length, len(pool)))
+                found.tails[rows, : best.shape[1]] = pool[best.cpu().numpy()]
+                found.scores[rows, : best.shape[1]] = values.cpu().numpy()
+                sums = torch.stack([overall, values[:, : search.width].logsumexp(dim=1)], dim=1)
+                found.normalisers[rows] = sums.cpu().numpy()
+        return found
 
-    def _by_embedding(self, embedding: Embedding, edges: Integers, normalisers: Floats) -> Features:
+    def _timely(
+        self, favourites: Favourites, steps: Integers, periods: Integers, search: Search
+    ) -> Integers:
+        """The embedding's best tails, once the gaps to their other facts count too."""
+        if not (self.timeline and self.reads_dates and search.by_time):
+            return favourites.tails[:, :0]
+        fit = self.timeline.fit(favourites.tails.clip(min=0), steps[:, None] ^ 1, periods[:, None])
+        best = np.argsort(-favourites.scores - fit, axis=1, kind="stable")[:, : search.by_time]
+        return np.take_along_axis(favourites.tails, best, axis=1)
+
+    def _by_embedding(
+        self, embedding: Embedding, edges: Integers, periods: Integers, normalisers: Floats
+    ) -> Features:
         graph = self.graph
         heads, steps, tails = edges.T
+        # The reverse query's rivals are scored without a date, and so is the reverse query.
         score, reverse_score = (
             embedding.score_edges(self._tensor(way)).cpu().numpy()
-            for way in (edges, reverse(edges))
+            for way in (with_periods(edges, periods), reverse(edges))
         )
         rivalry = np.empty_like(score)
         for step, rows in _by_step(steps):

@@ -41,7 +41,7 @@ class Explainer:
             return [no_rule] * len(query)
         edges = np.column_stack([heads[query], steps[query], tails[query, column]])
         _, by_path = rules.apply_rules(
-            self._graph, self._rules, heads, steps, tails, 0, tails.shape[1]
+            self._graph, self._rules, heads, steps, tails, 0, tails.shape[1], forced=tails.shape[1]
         )
         by_path = by_path[query, column]
         ways = edges, reverse(edges)

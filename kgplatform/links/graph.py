@@ -59,7 +59,7 @@ class Graph(NamedTuple):
 
 
 def build_graph(facts: Integers, num_nodes: int, num_relations: int) -> Graph:
-    edges = union(both_ways(facts))
+    edges = union(both_ways(facts[:, :3]))
     starts = np.flatnonzero(np.diff(edges[:, :2], axis=0, prepend=-1).any(axis=1))
     head, step = edges[starts, 0], edges[starts, 1]
     shuffled = np.lexsort((np.random.default_rng(0).random(len(step)), step))

@@ -1,7 +1,8 @@
 """The chance that a candidate is a missing fact, learned from rehearsals."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from statistics import fmean
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from kgplatform.learning.budget import Budget
 from kgplatform.learning.calibration import Calibration
 from kgplatform.learning.runs import Arrays, pack, unpack
-from kgplatform.learning.triples import Doubles, Floats, Mask, among, both_ways, without
+from kgplatform.learning.triples import Doubles, Floats, Mask, among, both_ways, union, without
 from kgplatform.links.boosting import Objective, Trees
 from kgplatform.links.enrichment import gather, scan
 from kgplatform.links.evidence import Candidates, Evidence
@@ -80,8 +81,16 @@ class Judge:
     ) -> Self | None:
         """Scan each rehearsal, which hides `share` of `known`, and learn what comes true.
 
+        It judges triples: one counts as hidden only if it is hidden in all its periods.
         None if the budget ends before the first scan does.
         """
+        if known.shape[1] > 3:
+            triples = union(known[:, :3])
+            rehearsals = [
+                replace(one, hidden=without(triples, without(known, one.hidden)[:, :3]))
+                for one in rehearsals
+            ]
+            known, share = triples, fmean(len(one.hidden) / len(triples) for one in rehearsals)
         scanning, scanned = budget.part(0.7), list[tuple[list[str], Examples]]()
         for rehearsal in rehearsals:
             if scanning.left:

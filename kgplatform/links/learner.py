@@ -1,5 +1,6 @@
-"""How every embedding model learns: a sampled softmax, and Adagrad on the rows that it touches."""
+"""How embeddings learn: a sampled softmax, and Adagrad on the rows that it touches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from torch.nn.functional import cross_entropy
 from kgplatform.learning.device import Replayed, mixed_precision
 from kgplatform.links.embedding import Embedding
 from kgplatform.links.models.base import crossed, paired
+from kgplatform.links.time.embedding import DatedEmbedding
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,14 @@ class Recipe:
     """Of the auxiliary loss that predicts a fact's relation (Chen et al., 2021)."""
     layers: int = 0
     """Of the R-GCN that encodes the entities, if they are not simply looked up."""
+    smoothness: float = 0.0
+    """The weight of the squared distance between the vectors of neighbouring bins of time."""
+    undated: float = 0.0
+    """The share of dated facts that are shown without their date, so that none is needed."""
+    margin: float = 0.0
+    """If given, HyTE's margin loss replaces the softmax, and entities stay in the unit ball."""
+    time_negatives: float = 0.0
+    """The weight of HyTE's time-dependent negatives."""
 
 
 class Negatives:
@@ -91,6 +101,9 @@ class Slopes(NamedTuple):
     step_slope: Tensor  # like the whole table of steps
 
 
+Objective = Callable[[Embedding, Tensor], Slopes]
+
+
 class SampledSoftmax:
     def __init__(self, facts: Tensor, num_nodes: int, recipe: Recipe) -> None:
         self._recipe = recipe
@@ -105,14 +118,20 @@ class SampledSoftmax:
         end_vectors = model.entities.index_select(0, ends).requires_grad_()
         negative_vectors = model.entities.index_select(0, negatives).requires_grad_()
         step_table = model.steps.detach().requires_grad_()
+        if isinstance(model, DatedEmbedding):
+            bins = model.draw_bins(facts[:, 3].repeat(2), recipe.undated)
+            relations = model.in_bins(step_table, steps, bins)
+        else:
+            relations = step_table.index_select(0, steps)
         with mixed_precision(model.device):
-            query = scoring.query(end_vectors, step_table.index_select(0, steps))
+            query = scoring.query(end_vectors, relations)
             right = scoring.match(query, end_vectors.roll(len(facts), 0), paired)  # [queries, 1]
             wrong = scoring.match(query, negative_vectors, crossed)  # [queries, negatives]
             between = (
                 scoring.relation_query(*end_vectors.chunk(2)) if recipe.relation_weight else None
             )
-            relation_scores = None if between is None else crossed(between, step_table[::2])
+            forward_steps = step_table[: model.num_steps : 2]
+            relation_scores = None if between is None else crossed(between, forward_steps)
 
         # The softmax's gradient is written out: autograd would pass over the scores twice as often.
         with torch.no_grad():
@@ -136,14 +155,22 @@ class SampledSoftmax:
                 0, steps, torch.ones_like(right[:, 0])
             )
             step_slope.addcmul_(shrinkage, uses[:, None], value=recipe.penalty)
+        if isinstance(model, DatedEmbedding):
+            changes = model.times.diff(dim=0) * (
+                2 * recipe.smoothness * len(steps) / model.num_bins
+            )
+            step_slope[model.num_steps + 1 :] += changes
+            step_slope[model.num_steps : -1] -= changes
         return Slopes(loss, ends, end_slope, negatives, negative_slope, step_slope)
 
 
 class EmbeddingLearner:
-    def __init__(self, model: Embedding, facts: Tensor, recipe: Recipe, warm: bool = False) -> None:
+    def __init__(
+        self, model: Embedding, objective: Objective, recipe: Recipe, warm: bool = False
+    ) -> None:
         self.model = model
         self._recipe = recipe
-        self._objective = SampledSoftmax(facts, len(model.entities), recipe)
+        self._objective = objective
         # Adagrad's sums of squared gradients. From zero, its first step would wipe trained weights.
         head_start = 1.0 if warm else 1e-16
         self._entity_sums = torch.full_like(model.entities, head_start)
@@ -169,6 +196,8 @@ class EmbeddingLearner:
         slope.index_add_(0, self._slots[ends], end_slope)
         slope.index_add_(0, self._slots[negatives], negative_slope)
         self._descend(model.entities, self._entity_sums, rows, slope)
+        if self._recipe.margin:
+            model.entities[rows] = model.entities[rows].renorm(2, 0, 1)
         all_steps = torch.arange(len(model.steps), device=model.device)
         self._descend(model.steps, self._step_sums, all_steps, step_slope)
         return loss
@@ -181,5 +210,5 @@ class EmbeddingLearner:
 
 def queries(facts: Tensor) -> tuple[Tensor, Tensor]:
     """Heads and steps [2 * facts]. Rolling the heads half way round gives the answers."""
-    heads, relations, tails = facts.T
+    heads, relations, tails = facts.T[:3]
     return torch.cat([heads, tails]), torch.cat([2 * relations, 2 * relations + 1])

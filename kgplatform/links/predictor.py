@@ -13,30 +13,37 @@ import torch
 
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.budget import Budget
+from kgplatform.learning.calendar import holds
 from kgplatform.learning.classification import accuracy
 from kgplatform.learning.device import choose_device, seeded
-from kgplatform.learning.ranking import (
-    CHUNK,
-    PROTOCOL,
-    Evaluator,
-    by_relation,
-    frequency_baseline,
-    summarise,
-)
+from kgplatform.learning.ranking import CHUNK
 from kgplatform.learning.runs import Run
-from kgplatform.learning.triples import NO_TRIPLES, among, as_facts, sample, union, without
+from kgplatform.learning.triples import (
+    NO_TRIPLES,
+    among,
+    as_facts,
+    sample,
+    union,
+    with_periods,
+    without,
+)
 from kgplatform.links import enrichment
 from kgplatform.links.embedding import Embedding
+from kgplatform.links.evaluation import Exam
 from kgplatform.links.evidence import Evidence
 from kgplatform.links.explanations import Explainer
-from kgplatform.links.graph import Graph, build_graph
+from kgplatform.links.graph import build_graph
 from kgplatform.links.judge import Judge
 from kgplatform.links.learner import Recipe
 from kgplatform.links.recipes import count_rehearsals
 from kgplatform.links.reranker import Ranker
 from kgplatform.links.saved import Saved
 from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold
+from kgplatform.links.time import proposals
+from kgplatform.links.time.dating import Dater
+from kgplatform.links.time.embedding import DatedEmbedding
 from kgplatform.progress import log
+from kgplatform.store.periods import INSTANT, encode, pack
 from kgplatform.store.snapshot import Integers, Snapshot
 
 if TYPE_CHECKING:
@@ -61,13 +68,17 @@ class Predictor:
                 "This model is older than its graph. Train again to learn from the changes."
             )
 
-    def evaluate(self, split: str = "test") -> dict[str, Any]:
-        """Rank the facts of a split, `test` or `valid`, beside a frequency baseline.
+    def evaluate(
+        self, split: str = "test", protocol: str | None = None, target: str = "entities"
+    ) -> dict[str, Any]:
+        """Predict the `entities`, `relations` or `dates` of the facts of a split, `test` or `valid`.
 
         Validation figures flatter a re-ranker, which is fitted on most of those facts.
         """
         if split not in ("test", "valid"):
             raise KGPlatformError(f"There is no split called {split!r}. Use test or valid.")
+        if target not in ("entities", "relations", "dates"):
+            raise KGPlatformError(f"The target is entities, relations or dates, not {target!r}.")
         snapshot, saved = self.snapshot, self._saved
         valid, test = (self._held_out(name) for name in ("valid", "test"))
         test = without(test, saved.triples("valid"))
@@ -76,39 +87,34 @@ class Predictor:
             raise KGPlatformError(
                 f"The graph has no {split} facts left that this model has not seen. Train again."
             )
-        train = without(snapshot.facts, valid, test)
-        evidence = Evidence(
-            self._graph(train), saved.rules, saved.embedding("evaluated", train), saved.network
-        )
-        ranker = self._ranker(evidence)
-        evaluator = Evaluator(self._known, snapshot.num_nodes, self.device)
-        ranks = evaluator.ranks(ranker, facts)
-        baseline = evaluator.ranks(frequency_baseline(train, snapshot.num_nodes), facts)
-        figures = {
-            "protocol": PROTOCOL,
-            "split": split,
-            **summarise(ranks),
-            "facts": len(facts),
-            "baseline": {"name": "frequency", **summarise(baseline)},
-            "relations": by_relation(
-                ranks, facts, snapshot.relations.ids, snapshot.relations.names
-            ),
-        }
+        train = without(snapshot.rows("facts"), valid, test)
+        ranker = self._ranker(self._gather(train, saved.embedding("evaluated", train)))
+        protocol = protocol or ("time-aware" if snapshot.has_dates else "filtered")
+        exam = Exam(snapshot, train, self._known, facts, protocol, self.device)
+        if target == "dates":
+            return {"split": split} | exam.dates(ranker, self._dater)
+        if target == "relations":
+            return {"split": split} | exam.relations(ranker)
+        figures = {"split": split} | exam.entities(ranker)
         false = snapshot.test_negatives if split == "test" else snapshot.valid_negatives
         if len(false) and len(snapshot.valid_negatives) and len(valid):
-            tuning = sample(valid, 5000), sample(snapshot.valid_negatives, 5000)
+            tuning = sample(valid[:, :3], 5000), sample(snapshot.valid_negatives, 5000)
             figures["hard_negative_accuracy"] = accuracy(
-                ranker.plausibility, tuning, (facts, false)
+                ranker.plausibility, tuning, (facts[:, :3], false)
             )
         return figures
 
-    def predict(self, queries: Integers, top: int = 10) -> pd.DataFrame:
-        """The best new answers to each (head, relation, tail) row with -1 at the end to find."""
+    def predict(self, queries: Integers, top: int = 10, at: int | None = None) -> pd.DataFrame:
+        """The best new answers to each (head, relation, tail) row with -1 at the end to find.
+
+        With a date `at`, what is likely to hold then, and is not already known to.
+        """
         heads, steps = self._directed(queries)
         evidence, num_nodes = self._evidence, self.snapshot.num_nodes
         # Facts go missing at random, as in a rehearsal, unless the graph's split shows how.
         ranker = replace(self._ranker(evidence), rehearsed=not len(self.snapshot.valid))
-        ruled_out = self._graph(np.concatenate([self.snapshot.facts, self.snapshot.rejected]))
+        period, known = self._moment(at)
+        ruled_out = build_graph(known, num_nodes, len(self.snapshot.relations))
         top = max(min(top, num_nodes), 0)
         tails, scores = np.full((len(heads), top), -1), np.zeros((len(heads), top))
         # An entity that came after training has only a guessed vector, so the rules answer for it.
@@ -117,7 +123,7 @@ class Predictor:
             order = np.flatnonzero(chosen)[np.argsort(steps[chosen], kind="stable")]
             size = max(CHUNK // num_nodes, 1)
             for rows in (order[start : start + size] for start in range(0, len(order), size)):
-                table = scorer(*self._tensors(heads[rows], steps[rows]))
+                table = scorer(*self._tensors(heads[rows], steps[rows], np.full(len(rows), period)))
                 table[
                     self._tensors(*ruled_out.members(ruled_out.groups(heads[rows], steps[rows])))
                 ] = -torch.inf
@@ -126,14 +132,53 @@ class Predictor:
                 tails[rows] = np.where(np.isinf(scores[rows]), -1, best.indices.cpu().numpy())
         found = tails >= 0
         reasons = Explainer(evidence, self.snapshot).reasons(heads, steps, tails)
+        query = np.nonzero(found)[0]
+        answers = as_facts(np.column_stack([heads[query], steps[query], tails[found]]))
+        for row in np.flatnonzero(among(answers, self.snapshot.dated_facts[:, :3])):
+            times = proposals.stated(self.snapshot, answers[row])
+            said = ", ".join(map(proposals.words, times["start"][-3:], times["end"][-3:]))
+            reasons[row] = f"The graph has this fact at other times, such as {said}."
         return pd.DataFrame(
             {
-                "query": np.nonzero(found)[0],
+                "query": query,
                 "entity": tails[found],
                 "score": scores[found],
                 "reason": reasons,
             }
         )
+
+    def relate(self, pairs: Integers, top: int = 10, at: int | None = None) -> pd.DataFrame:
+        """As `predict`, for the `relation` from each head to its tail."""
+        period, known = self._moment(at)
+        scores = self._ranker(self._evidence).relations(pairs, np.full(len(pairs), period))
+        query, relations = np.indices(scores.shape).reshape(2, -1)
+        facts = np.column_stack([pairs[query, 0], relations, pairs[query, 1]])
+        table = pd.DataFrame({"query": query, "relation": relations, "score": scores.ravel()})
+        table = table[~among(facts, known)].sort_values("score", ascending=False, kind="stable")
+        table = table.groupby("query").head(top).sort_values("query", kind="stable")
+        heads, relations, tails = facts[table.index].T.copy()
+        explainer = Explainer(self._evidence, self.snapshot)
+        reasons = explainer.reasons(heads, 2 * relations, tails[:, None])
+        return table.reset_index(drop=True).assign(reason=reasons)
+
+    def date(self, triple: Integers) -> pd.DataFrame:
+        """When a fact held: the periods that the graph gives it, or else the likeliest."""
+        if len(periods := proposals.stated(self.snapshot, triple)):
+            return periods
+        return proposals.estimate(self._dater, self._evidence, self.snapshot, triple[None])
+
+    def propose_dates(
+        self, min_confidence: float = 0.8, relations: Sequence[int] | None = None
+    ) -> pd.DataFrame:
+        """The graph's undated facts, each with a period that is likely to overlap its true one."""
+        facts = proposals.undated(self.snapshot)
+        if relations is not None:
+            facts = facts[np.isin(facts[:, 1], relations)]
+        table = pd.DataFrame(facts, columns=["head", "relation", "tail"]).join(
+            proposals.estimate(self._dater, self._evidence, self.snapshot, facts)
+        )
+        table = table[table["confidence"] >= min_confidence]
+        return table.sort_values("confidence", ascending=False, kind="stable", ignore_index=True)
 
     def propose(
         self,
@@ -169,7 +214,15 @@ class Predictor:
         reasons = Explainer(evidence, snapshot).reasons(
             chosen[:, 0], chosen[:, 1], chosen[:, 2:].copy()
         )
-        return table.assign(confidence=chances[order], reason=reasons)
+        table = table.assign(confidence=chances[order], reason=reasons)
+        if not (self._saved.dater and snapshot.has_dates):
+            return table
+        facts = as_facts(chosen)
+        rows = proposals.usually_dated(snapshot, facts)
+        dates = proposals.estimate(self._dater, self._evidence, snapshot, facts[rows])
+        dates = dates.set_axis(rows).reindex(table.index)
+        table["reason"] += (" " + dates["reason"].astype("string")).fillna("")
+        return table.join(dates[["start", "end"]])
 
     def calibration(self, missing: float = 0.1) -> pd.DataFrame:
         """How the confidences fared on hidden facts, in bins of rising confidence."""
@@ -185,7 +238,7 @@ class Predictor:
 
     @cached_property
     def _known(self) -> Integers:
-        return union(self.snapshot.facts, self.snapshot.valid, self.snapshot.test)
+        return union(*map(self.snapshot.rows, ("facts", "valid", "test")))
 
     @cached_property
     def _embedding(self) -> Embedding | None:
@@ -194,12 +247,34 @@ class Predictor:
 
     @cached_property
     def _evidence(self) -> Evidence:
-        return Evidence(
-            self._graph(self.snapshot.facts),
-            self._saved.rules,
-            self._embedding,
-            self._saved.network,
-        )
+        return self._gather(self.snapshot.rows("facts"), self._embedding)
+
+    def _gather(self, facts: Integers, embedding: Embedding | None) -> Evidence:
+        """The graph may have gained or lost its dates. The run must see what it was taught on."""
+        if not self._saved.has_periods:
+            facts = facts[:, :3]
+        elif not self.snapshot.has_dates:
+            facts = with_periods(facts)
+        return Evidence.of(self.snapshot, facts, embedding, self._saved.network, self._saved.rules)
+
+    @property
+    def _dater(self) -> Dater:
+        if not self.snapshot.has_dates:
+            raise KGPlatformError("This needs dates, and no fact of the graph has one.")
+        if not self._saved.dater:
+            raise KGPlatformError(
+                "This model ignores dates. Train links, tcomplex or hyte on a hundred dated facts "
+                "or more."
+            )
+        return self._saved.dater
+
+    def _moment(self, at: int | None) -> tuple[int, Integers]:
+        """The period of a query about that date, and the triples that it must not answer with."""
+        facts, period = self.snapshot.facts, 0
+        if at is not None and self._dater:
+            rows, period = self.snapshot.rows("facts"), int(pack(encode(at), INSTANT))
+            facts = rows[holds(rows[:, 3], period), :3]
+        return period, np.concatenate([facts, self.snapshot.rejected])
 
     @cached_property
     def _whole_evidence(self) -> Evidence:
@@ -222,7 +297,7 @@ class Predictor:
         if judge := self._saved.judge():
             return judge
         log.info("Calibrating confidence. This is done once for a model.")
-        facts, seed = self.snapshot.facts, self.run.settings["seed"]
+        facts, seed = self.snapshot.rows("facts"), self.run.settings["seed"]
         folds = [
             fold(self.snapshot, facts, number, seed)
             for number in range(count_rehearsals(len(facts)))
@@ -246,16 +321,16 @@ class Predictor:
         recipe = Recipe(**self.run.settings["embedding"])
         if not self.run.settings["warm"]:
             recipe = replace(recipe, epochs=min(recipe.epochs, self.run.curve[-1]["epoch"]))
-        return Teacher(self.snapshot, self._embedding.scoring, recipe, self.device).teach(
-            facts, Budget()
-        )[0]
+        bins = self._embedding.bins if isinstance(self._embedding, DatedEmbedding) else None
+        teacher = Teacher(self.snapshot, self._embedding.scoring, recipe, self.device, bins)
+        return teacher.teach(facts if self.snapshot.has_dates else with_periods(facts), Budget())[0]
 
     def _ranker(self, evidence: Evidence) -> Ranker:
         return Ranker.named(self.run.settings["ranker"], evidence, self._saved.reranker)
 
     def _held_out(self, split: str) -> Integers:
         """The graph's facts of that split, or else the run's; none that the model trained on."""
-        facts = getattr(self.snapshot, split)
+        facts = self.snapshot.rows(split)
         if not len(facts):
             facts = self._saved.triples(split)
             facts = facts[among(facts, self._known)]
@@ -272,9 +347,6 @@ class Predictor:
                 "A query needs a relation and one entity of this graph, and -1 at the end to find."
             )
         return given, 2 * relations + (heads < 0)
-
-    def _graph(self, facts: Integers) -> Graph:
-        return build_graph(facts, self.snapshot.num_nodes, len(self.snapshot.relations))
 
     def _tensors(self, *arrays: Integers) -> tuple[torch.Tensor, ...]:
         return tuple(torch.from_numpy(array).to(self.device) for array in arrays)

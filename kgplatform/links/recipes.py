@@ -7,7 +7,8 @@ import torch
 
 from kgplatform.learning.triples import among
 from kgplatform.links.learner import Recipe
-from kgplatform.links.models.base import Distance, Scoring
+from kgplatform.links.models.base import Distance, Scoring, Timed
+from kgplatform.links.models.hyte import HyTE
 from kgplatform.store.snapshot import Integers
 
 FACTS_SHOWN = 2_000_000  # in all epochs together: under a minute on two cores
@@ -15,7 +16,10 @@ SPARSE = 8  # A graph of a lower mean degree is sparse.
 FILLS_A_GPU = 20_000  # facts
 
 
-def choose_recipe(scoring: Scoring, facts: Integers, device: torch.device) -> Recipe:
+def choose_recipe(
+    scoring: Scoring, facts: Integers, device: torch.device, alone: bool = True
+) -> Recipe:
+    """`alone` is false for an embedding that shares its budget with rules and trees."""
     num_nodes = len(np.unique(facts[:, ::2]))
     mean_degree = 2 * len(facts) / num_nodes
     if mean_degree < SPARSE:  # An entity has few facts, and is easily learned by heart.
@@ -34,17 +38,27 @@ def choose_recipe(scoring: Scoring, facts: Integers, device: torch.device) -> Re
         leniency=leniency,
         relation_weight=0.0,
     )
+    if isinstance(scoring, HyTE):
+        epochs = round(float(np.clip(1.5 * FACTS_SHOWN / len(facts), 3, 100)), 1)
+        return replace(recipe, dim=128, epochs=epochs, learning_rate=0.1, margin=0.5)
+    if isinstance(scoring, Timed):
+        recipe = replace(recipe, smoothness=0.1, undated=0.15)
     if device.type != "cuda" or len(facts) < FILLS_A_GPU:
         return recipe
     # The auxiliary loss pays for its time only in long training of wide vectors.
     return replace(
         recipe,
-        dim=1024 if num_nodes < 200_000 else 256,
-        epochs=min(3 * recipe.epochs, 40),
+        dim=(2048 if alone else 1024)
+        if num_nodes < 100_000
+        else 512
+        if num_nodes < 400_000
+        else 256,
+        epochs=min((4.5 if alone else 3) * recipe.epochs, 40),
         batch_size=1024,
-        negatives=2048,
-        learning_rate=0.1,
-        relation_weight=0.0 if isinstance(scoring, Distance) else 0.5,
+        negatives=8192,
+        learning_rate=0.2,
+        leniency=leniency if mean_degree < SPARSE else 1.0,
+        relation_weight=0.0 if isinstance(scoring, Distance) else 1.0,
     )
 
 

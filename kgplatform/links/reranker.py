@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
+from scipy.special import log_softmax
 from torch import Tensor
 
 from kgplatform.learning.budget import Budget
-from kgplatform.learning.triples import Doubles, Floats, Mask, among, both_ways, union
+from kgplatform.learning.calendar import Calendar
+from kgplatform.learning.triples import Doubles, Floats, Mask, among, both_ways, union, with_periods
 from kgplatform.links.boosting import Objective, Trees
 from kgplatform.links.evidence import Candidates, Evidence, Search
 from kgplatform.store.snapshot import Integers
 
-SEARCH = Search(width=100, from_rules=40, from_frequency=10)
+SEARCH = Search(width=100, from_rules=40, from_frequency=10, repeats=30, by_time=25)
+RELATIONS = 24  # candidates for the relation between two entities
 KEPT = 0.15  # the share of a query's unpromising candidates that is learned from
+UNDATED, INSTANT = 0.06, 0.14  # the shares of dated facts asked for as users do: see `_as_asked`
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,20 +43,26 @@ def lessons(
     evidence: Evidence, hidden: Integers, known: Integers, rehearsed: bool, budget: Budget
 ) -> Iterator[Lesson]:
     """Ask for the `hidden` facts from both ends. Other `known` facts count neither way."""
-    answers, neutral = both_ways(hidden), both_ways(known)
-    queries = union(answers[:, [1, 0]])
+    answers, neutral = both_ways(hidden), both_ways(known[:, :3])
     random = np.random.default_rng(0)
+    if evidence.timeline:
+        answers = _as_asked(answers, evidence.timeline.calendar)
+    queries = union(np.delete(answers[:, [1, 0, *range(2, answers.shape[1])]], 2, axis=1))
     parts = [queries[start : start + 2048] for start in range(0, len(queries), 2048)]
     for part in (parts[number] for number in random.permutation(len(parts))):
         if not budget.left:
             return
-        found = evidence.candidates(part[:, 1], part[:, 0], SEARCH)
+        periods = part[:, 2] if evidence.timeline else None
+        found = evidence.candidates(part[:, 1], part[:, 0], SEARCH, periods=periods)
         found.features["rehearsed"] = np.full(len(found.query), rehearsed, np.float32)
-        right = among(found.edges, answers)
+        right = among(np.hstack([found.edges, part[found.query, 2:]]), answers)
+        counts = ~among(found.edges, neutral)
+        if evidence.timeline:  # A fact of another time is a wrong answer now.
+            counts |= evidence.timeline.coverage(found.edges, part[found.query, 2]) < 0.5
         place = np.arange(len(right)) - np.searchsorted(found.query, found.query)
         promising = right | (found.features["score_rank"] < 10) | (place < 8)
         keep = promising | (random.random(len(right)) < KEPT)
-        keep &= np.isin(found.query, found.query[right]) & (right | ~among(found.edges, neutral))
+        keep &= np.isin(found.query, found.query[right]) & (right | counts)
         names = [name for name in found.features if not name.endswith("_rule")]
         weight = np.where(promising, 1, 1 / KEPT).astype(np.float32)
         yield Lesson(
@@ -63,6 +73,17 @@ def lessons(
             weight[keep],
             _prior(found)[keep],
         )
+
+
+def _as_asked(answers: Integers, calendar: Calendar) -> Integers:
+    """Some lose their period, and some get one instant of it, as with `predict --at`."""
+    random, periods = np.random.default_rng(0), answers[:, 3]
+    first, last = calendar.ticks(periods)
+    instants = calendar.at(random.integers(first, last + 1))
+    draws = random.random(len(periods)) * (periods > 0)
+    return with_periods(
+        answers, np.select([draws < UNDATED, draws < UNDATED + INSTANT], [0, instants], periods)
+    )
 
 
 def fit_reranker(
@@ -130,19 +151,30 @@ class Ranker:
         """The `combination`, or one part alone: the `embedding`, the `network` or the `rules`."""
         if name == "combination":
             return cls(evidence, trees)
-        return cls(replace(Evidence(evidence.graph, None, None), **{name: getattr(evidence, name)}))
+        others: dict[str, Any] = dict.fromkeys({"embedding", "network", "rules"} - {name})
+        return cls(replace(evidence, **others))
 
-    def __call__(self, heads: Tensor, steps: Tensor) -> Tensor:
-        graph, embedding = self.evidence.graph, self.evidence.embedding
-        if embedding:
-            scores: Tensor = embedding(heads, steps).log_softmax(dim=1)
-            if not self.trees:
-                return scores
-        elif self.evidence.network:
-            return self.evidence.walker(heads, steps).log_softmax(dim=1)
+    def __call__(self, heads: Tensor, steps: Tensor, periods: Tensor | None = None) -> Tensor:
+        evidence = self.evidence
+        if evidence.embedding:
+            scores: Tensor = evidence.embedding(heads, steps, periods=periods).log_softmax(dim=1)
+            return self._reranked(scores, heads, steps, periods) if self.trees else scores
+        if evidence.network:
+            scores = evidence.walker(heads, steps).log_softmax(dim=1)
         else:
-            scores = torch.full((len(heads), graph.num_nodes), -1.0, device=heads.device)
-        found = self.evidence.candidates(heads.cpu().numpy(), steps.cpu().numpy(), SEARCH)
+            scores = torch.full((len(heads), evidence.graph.num_nodes), -1.0, device=heads.device)
+            scores = self._reranked(scores, heads, steps, None)
+        if evidence.timeline:  # These look only for new answers, but an old one may hold again.
+            groups = evidence.graph.groups(heads.cpu().numpy(), steps.cpu().numpy())
+            scores[tuple(map(torch.from_numpy, evidence.graph.members(groups)))] = 1.0
+        return scores
+
+    def _reranked(
+        self, scores: Tensor, heads: Tensor, steps: Tensor, periods: Tensor | None
+    ) -> Tensor:
+        dates = None if periods is None else periods.cpu().numpy()
+        asked = heads.cpu().numpy(), steps.cpu().numpy()
+        found = self.evidence.candidates(*asked, SEARCH, periods=dates)
         merits = self._merits(found)
         if self.trees:
             merits = np.exp(merits)
@@ -156,11 +188,32 @@ class Ranker:
         edges = both_ways(triples)
         order, merits = np.argsort(edges[:, 1], kind="stable"), np.zeros(len(edges))
         for rows in np.array_split(order, -(-len(order) // 8192)):
-            heads, steps, tails = edges[rows].T
-            found = self.evidence.candidates(heads, steps, Search(12, 0, 0), offered=tails[:, None])
+            heads, steps, tails, *periods = edges[rows].T
+            search = Search(12, 0, 0)
+            found = self.evidence.candidates(heads, steps, search, tails[:, None], *periods)
             asked = found.where(found.edges[:, 2] == tails[found.query])
             merits[rows[asked.query]] = self._merits(asked)
         return np.asarray(merits.reshape(2, -1).mean(axis=0))
+
+    def relations(self, pairs: Integers, periods: Integers | None = None) -> Floats:
+        """[pairs, relations]: the log of each relation's share of the chance that it joins them."""
+        evidence, count = self.evidence, self.evidence.graph.num_steps // 2
+        heads, tails = pairs.repeat(count, axis=0).T
+        facts = np.column_stack([heads, np.tile(np.arange(count), len(pairs)), tails])
+        if periods is not None:
+            facts = with_periods(facts, periods.repeat(count))
+        if embedding := evidence.embedding:
+            edges = torch.from_numpy(both_ways(facts)).to(embedding.device)
+            scores = embedding.score_edges(edges).view(2, -1, count).mean(dim=0).cpu().numpy()
+        else:
+            scores = self.plausibility(facts).reshape(-1, count)
+        if self.trees:  # They order the embedding's best, and the others stay behind.
+            best = np.argsort(-scores, axis=1, kind="stable")[:, :RELATIONS]
+            rows = best + count * np.arange(len(pairs))[:, None]
+            merits = self.plausibility(facts[rows.ravel()]).reshape(best.shape)
+            scores += merits.min(axis=1, keepdims=True) - scores.max(axis=1, keepdims=True) - 1
+            np.put_along_axis(scores, best, merits, axis=1)
+        return np.asarray(log_softmax(scores, axis=1), np.float32)
 
     def _merits(self, found: Candidates) -> Doubles:
         """The candidates' scores, before any is normalised within its query."""

@@ -66,12 +66,13 @@ def apply_rules(
     offered: Integers,
     own: int,
     width: int,
+    forced: int = 0,
 ) -> tuple[Integers, Floats]:
     """Choose `width` candidates for each query, and say what the rules make of each.
 
     They are the rules' `own` favourites, then as many as fit of those `offered` [queries, any];
-    never a known answer, and none twice. Returns the candidates [queries, width], padded with -1,
-    and their `FEATURES` [queries, width, features].
+    none twice, and no known answer but in the first `forced` columns offered. Returns the
+    candidates [queries, width], padded with -1, and their `FEATURES` [queries, width, features].
     """
     tails = np.full((len(heads), width), -1)
     features = np.zeros((len(heads), width, len(FEATURES)), np.float32)
@@ -89,6 +90,7 @@ def apply_rules(
             queries[part],
             offered[part],
             own,
+            forced,
             tails[part],
             features[part],
         )
@@ -107,6 +109,7 @@ def _apply(
     queries: Integers,
     offered: Integers,
     own: int,
+    forced: int,
     tails: Integers,
     features: Floats,
 ) -> None:
@@ -170,7 +173,7 @@ def _apply(
         chosen = 0
         for i in range(kept + offered.shape[1]):
             end = favourites[i] if i < kept else offered[query, i - kept]
-            if chosen < width and end >= 0 and taken[end] != query + 1:
+            if chosen < width and end >= 0 and (taken[end] != query + 1 or 0 <= i - kept < forced):
                 taken[end] = query + 1
                 tails[query, chosen] = end
                 for column in range(tally.shape[1]):

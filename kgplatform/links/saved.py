@@ -9,12 +9,14 @@ import torch
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.runs import Arrays, Run, pack, unpack
 from kgplatform.learning.splits import Split
-from kgplatform.learning.triples import Floats
+from kgplatform.learning.triples import Floats, among, union, with_periods
 from kgplatform.links.boosting import Trees
 from kgplatform.links.embedding import Embedding
 from kgplatform.links.judge import Judge
-from kgplatform.links.models import SCORINGS
+from kgplatform.links.models import SCORINGS, TIMED
 from kgplatform.links.rules import Rules
+from kgplatform.links.time.dating import Dater
+from kgplatform.links.time.embedding import DatedEmbedding
 from kgplatform.store.snapshot import Integers, Snapshot
 
 if TYPE_CHECKING:
@@ -25,7 +27,8 @@ def graph_arrays(snapshot: Snapshot, split: Split, first_hidden: Integers) -> Ar
     """What a run keeps of its graph. `first_hidden` was also kept from its first embedding."""
     ids = {"entities": pack(snapshot.entities.ids), "relations": pack(snapshot.relations.ids)}
     triples = vars(split) | {"first_hidden": first_hidden}
-    return ids | {name: rows.astype(np.int32) for name, rows in triples.items()}
+    periods = {f"{name}_periods": rows[:, 3] for name, rows in triples.items() if rows.shape[1] > 3}
+    return ids | periods | {name: rows[:, :3].astype(np.int32) for name, rows in triples.items()}
 
 
 class Saved:
@@ -44,12 +47,24 @@ class Saved:
         self.is_new = np.ones(snapshot.num_nodes, bool)
         self.is_new[self._entities[self._entities >= 0]] = False
 
+    @property
+    def has_periods(self) -> bool:
+        """Whether the graph had dates when the run was made."""
+        return "train_periods" in self._graph
+
     def triples(self, name: str) -> Integers:
+        """With periods if the graph has dates now. A triple saved without gets all that it has."""
         heads, relations, tails = self._graph[name].T
         rows = np.column_stack(
             [self._entities[heads], self._relations[relations], self._entities[tails]]
         )
-        return np.asarray(rows[(rows >= 0).all(axis=1)])
+        present = (rows >= 0).all(axis=1)
+        if not self._snapshot.has_dates:
+            return np.asarray(rows[present])
+        if f"{name}_periods" in self._graph:
+            return np.asarray(with_periods(rows, self._graph[f"{name}_periods"])[present])
+        known = union(*map(self._snapshot.rows, ("facts", "valid", "test")))
+        return np.asarray(known[among(known[:, :3], rows[present])])
 
     def embedding(self, stage: str, facts: Integers) -> Embedding | None:
         """The embedding of a stage, with new entities placed by their neighbours in `facts`."""
@@ -57,10 +72,12 @@ class Saved:
             return None
         arrays = self.run.read(stage)
         embedding = Embedding(
-            SCORINGS[self.run.settings["scoring"]],
+            (SCORINGS | TIMED)[self.run.settings["scoring"]],
             _renumbered(arrays["entities"], self._entities, self._snapshot.num_nodes),
             _renumbered(arrays["steps"], self._steps, 2 * len(self._snapshot.relations)),
         )
+        if "times" in arrays:
+            embedding = DatedEmbedding.from_arrays(embedding, arrays)
         embedding.place(self.is_new, facts)
         return embedding.to(self._device)
 
@@ -103,6 +120,12 @@ class Saved:
         if "reranker" not in self.run.settings["parts"]:
             return None
         return Trees(unpack(self.run.read("reranker")["trees"]))
+
+    @cached_property
+    def dater(self) -> Dater | None:
+        if "dater" not in self.run.settings["parts"]:
+            return None
+        return Dater.from_arrays(self.run.read("dater"))
 
     def judge(self) -> Judge | None:
         return Judge.from_arrays(self.run.read("judge")) if self.run.has("judge") else None

@@ -17,9 +17,11 @@ from kgplatform.learning.splits import Lottery, hideable
 from kgplatform.learning.triples import NO_TRIPLES
 from kgplatform.links.embedding import Embedding
 from kgplatform.links.graph import Graph
-from kgplatform.links.learner import EmbeddingLearner, Recipe
+from kgplatform.links.learner import EmbeddingLearner, Recipe, SampledSoftmax
 from kgplatform.links.models.base import Scoring
 from kgplatform.links.recipes import PathRecipe
+from kgplatform.links.time.embedding import Bins, DatedEmbedding
+from kgplatform.links.time.margin import MarginLoss
 from kgplatform.store.snapshot import Integers, Snapshot
 
 if TYPE_CHECKING:
@@ -46,6 +48,8 @@ class Teacher:
     scoring: Scoring
     recipe: Recipe
     device: torch.device
+    bins: Bins | None = None
+    """Of time, if the scoring is `Timed`."""
 
     def teach(
         self,
@@ -61,6 +65,8 @@ class Teacher:
         else:
             sizes = self.snapshot.num_nodes, len(self.snapshot.relations)
             model = Embedding.random(self.scoring, *sizes, recipe.dim).to(self.device)
+        if self.bins:
+            model = DatedEmbedding.extending(model, self.bins)
         learner = self._learner(model, examples, warm=start is not None)
         schedule = Schedule(
             recipe.epochs * (CONTINUED if start else 1), recipe.batch_size, 3 if start else 6
@@ -72,11 +78,15 @@ class Teacher:
     def _learner(
         self, model: Embedding, facts: Tensor, warm: bool
     ) -> "EmbeddingLearner | RGCNLearner":
-        if not self.recipe.layers:
-            return EmbeddingLearner(model, facts, self.recipe, warm)
+        recipe = self.recipe
+        if isinstance(model, DatedEmbedding) and recipe.margin:
+            return EmbeddingLearner(model, MarginLoss(model, facts, recipe), recipe, warm)
+        if not recipe.layers:
+            softmax = SampledSoftmax(facts, len(model.entities), recipe)
+            return EmbeddingLearner(model, softmax, recipe, warm)
         from kgplatform.links.gnn.rgcn_learner import RGCNLearner
 
-        return RGCNLearner(model, facts, self.recipe)
+        return RGCNLearner(model, facts, recipe)
 
 
 def teach_network(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ import torch
 
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.budget import Budget
-from kgplatform.learning.device import choose_device
+from kgplatform.learning.device import choose_device, seeded
 from kgplatform.learning.ranking import Evaluator, Scorer, summarise
 from kgplatform.learning.runs import Arrays, Point, Run, pack
 from kgplatform.learning.splits import split
@@ -21,8 +22,7 @@ from kgplatform.links.embedding import Embedding
 from kgplatform.links.evidence import Evidence
 from kgplatform.links.graph import Graph, build_graph
 from kgplatform.links.judge import Judge
-from kgplatform.links.mining import mine
-from kgplatform.links.models import SCORINGS
+from kgplatform.links.models import SCORINGS, TIMED
 from kgplatform.links.recipes import (
     choose_path_recipe,
     choose_recipe,
@@ -32,19 +32,23 @@ from kgplatform.links.recipes import (
 from kgplatform.links.reranker import Lesson, Ranker, fit_reranker, lessons
 from kgplatform.links.saved import Saved, graph_arrays
 from kgplatform.links.teaching import HIDDEN, Rehearsal, Teacher, fold, teach_network
+from kgplatform.links.time.dating import Dater
+from kgplatform.links.time.embedding import Bins
 from kgplatform.progress import log
 from kgplatform.store.snapshot import Integers, Snapshot
 
 if TYPE_CHECKING:
     from kgplatform.links.gnn.pathgnn import PathGNN
 
-MODELS = ("links", *SCORINGS, "rules", "rgcn", "pathgnn")
-DECODERS = {"links": "complex", "rgcn": "distmult"} | {name: name for name in SCORINGS}
+MODELS = ("links", *SCORINGS, "rules", "rgcn", "pathgnn", *TIMED)
+DECODERS = {"links": "complex", "rgcn": "distmult"} | {name: name for name in SCORINGS | TIMED}
 """The scoring function of each model that has an embedding."""
 DEFAULT_BUDGET = 280.0
 LONG_BUDGET = 900.0  # With this much, or with a GPU, the default model tries the path network too.
 ENOUGH_VALIDATION = 15_000  # facts; with fewer, the re-ranker learns from the rehearsals too
 MOST_LESSONS = 25_000  # facts from any one hold-out
+FEWEST_DATES = 100  # dated training facts, for a model to learn from time
+TIME_NEGATIVES = {"time-blind": 0.0, "time-dependent": 0.2}
 
 
 def train(
@@ -56,12 +60,19 @@ def train(
     seed: int = 0,
     device: str | None = None,
     previous: Path | None = None,
+    dates: bool = True,
+    negatives: str | None = None,
 ) -> Run:
     """Train a model within `budget` seconds, and save it in `folder`.
 
     Ctrl-C ends training early and keeps what was learned. `previous` is an earlier run to start
     from; it is ignored if it is of another kind or has seen facts that are now held out.
+    Without `dates`, the default model is blind to them. `negatives` is for `hyte`.
     """
+    if negatives and (model != "hyte" or negatives not in TIME_NEGATIVES):
+        raise KGPlatformError("--negatives is for --model hyte: time-blind or time-dependent.")
+    if model in TIMED and not dates:
+        raise KGPlatformError(f"{model} cannot do without dates. Drop --no-dates.")
     if model not in MODELS:
         raise KGPlatformError(
             f"There is no model called {model!r}. Choose from {', '.join(MODELS)}."
@@ -71,8 +82,8 @@ def train(
     if not 0 <= seed < 2**31:
         raise KGPlatformError(f"The seed must be between 0 and {2**31 - 1}.")
     clock, where = Budget(budget or DEFAULT_BUDGET), choose_device(device)
-    with clock.ended_by_ctrl_c()(seed, where):
-        job = Job(snapshot, model, seed, where, previous)
+    with clock.ended_by_ctrl_c(), seeded(seed, where):
+        job = Job(snapshot, model, seed, where, previous, dates, negatives or "time-dependent")
         job.work(clock)
         settings = job.settings | {
             "budget": clock.seconds if math.isfinite(clock.seconds) else None,
@@ -96,7 +107,14 @@ class Job:
     """The stages of training. Each takes a share of the time left, and copes with having none."""
 
     def __init__(
-        self, snapshot: Snapshot, model: str, seed: int, device: torch.device, previous: Path | None
+        self,
+        snapshot: Snapshot,
+        model: str,
+        seed: int,
+        device: torch.device,
+        previous: Path | None,
+        dates: bool,
+        negatives: str,
     ) -> None:
         self.snapshot, self.model, self.seed, self.device = snapshot, model, seed, device
         self.earlier = _earlier_run(previous, model, seed, snapshot, device)
@@ -105,10 +123,24 @@ class Job:
         )
         self.known = union(self.split.train, self.split.valid, self.split.test)
         scoring = DECODERS.get(model, "complex")
-        recipe = choose_recipe(SCORINGS[scoring], self.split.train, device)
+        periods = self.split.train[:, 3:].ravel()
+        is_dated = np.count_nonzero(periods) >= FEWEST_DATES
+        if model in TIMED and not is_dated:
+            raise KGPlatformError(
+                f"{model} needs at least {FEWEST_DATES} training facts with a start or an end, and "
+                f"this graph has {np.count_nonzero(periods)}. Choose another --model."
+            )
+        if model == "links" and dates and is_dated:
+            scoring = "tcomplex"
+        function = (SCORINGS | TIMED)[scoring]
+        recipe = choose_recipe(function, self.split.train, device, alone=model != "links")
+        if model == "hyte":
+            recipe = replace(recipe, time_negatives=TIME_NEGATIVES[negatives])
         if model == "rgcn":
             recipe = with_encoder(recipe, self.split.train)
-        self.teacher = Teacher(snapshot, SCORINGS[scoring], recipe, device)
+        self.teacher = Teacher(
+            snapshot, function, recipe, device, Bins.of(periods) if scoring in TIMED else None
+        )
         # No choice made in training may depend on the test facts, so they are not even filtered.
         self.seen = union(self.split.train, self.split.valid)
         self.evaluator = Evaluator(self.seen, snapshot.num_nodes, device)
@@ -134,7 +166,8 @@ class Job:
                 "The budget is too short for rules and a re-ranker. Training the embedding alone."
             )
         # Facts that our own split took from the graph are learned last, by a copy.
-        withheld = not among(self.snapshot.facts, train).all()
+        facts = self.snapshot.rows("facts")
+        withheld = not among(facts, train).all()
 
         rehearsals, embedding = [], None
         if combined:
@@ -148,9 +181,7 @@ class Job:
         if embedding:
             self.parts["evaluated"] = embedding.arrays()
         if embedding and withheld and budget.left:
-            final, _ = self.teacher.teach(
-                union(self.snapshot.facts), budget.part(0.2 if combined else 0.7), embedding
-            )
+            final, _ = self.teacher.teach(facts, budget.part(0.2 if combined else 0.7), embedding)
             self.parts["final"] = final.arrays()
 
         network, ample = None, self.device.type == "cuda" or budget.seconds >= LONG_BUDGET
@@ -174,6 +205,8 @@ class Job:
         if trees:
             self.parts["reranker"] = {"trees": pack(trees.text)}
         self._choose_ranker(evidence, trees, budget)
+        if evidence.reads_dates:
+            self.parts["dater"] = self._fit_dater(evidence, rehearsals, budget.part(0.4)).arrays()
 
         if combined and budget.left:
             log.info("Calibrating confidence.")
@@ -220,7 +253,11 @@ class Job:
             start = self.earlier.embedding(stage, facts)
         except KGPlatformError:
             return None
-        if not start or start.entities.shape[1] != self.teacher.recipe.dim:
+        teacher = self.teacher
+        if not start or (start.scoring, start.entities.shape[1]) != (
+            teacher.scoring,
+            teacher.recipe.dim,
+        ):
             return None
         self.settings["warm"] = True
         return start
@@ -260,10 +297,22 @@ class Job:
         with_rules: bool,
         budget: Budget,
     ) -> Evidence:
-        graph = self._graph(facts)
-        return Evidence(
-            graph, mine(graph, budget, seed=self.seed) if with_rules else None, embedding, network
+        evidence = Evidence.of(self.snapshot, facts, embedding, network)
+        return evidence.mined(budget, seed=self.seed) if with_rules else evidence
+
+    def _fit_dater(self, evidence: Evidence, rehearsals: list[Rehearsal], budget: Budget) -> Dater:
+        log.info("Learning to date facts.")
+        train = self.split.train
+        thinner = (
+            (
+                Evidence.of(self.snapshot, without(train, one.hidden), one.embedding, None),
+                one.hidden,
+            )
+            for one in rehearsals
         )
+        valid = without(self.split.valid, self.held_back)
+        taught = chain([(evidence, valid)], thinner) if rehearsals else ()
+        return Dater.fit(taught, evidence, self.held_back, budget, self.seed)
 
     def _fit_reranker(
         self, evidence: Evidence, rehearsals: list[Rehearsal], budget: Budget
@@ -350,8 +399,5 @@ def _earlier_run(
     except KGPlatformError:
         return None
     # Warm training is shorter, which would be too little for a graph that is mostly new.
-    return (
-        saved
-        if 2 * among(snapshot.facts, saved.triples("train")).sum() > len(snapshot.facts)
-        else None
-    )
+    facts = snapshot.rows("facts")
+    return saved if 2 * among(facts, saved.triples("train")).sum() > len(facts) else None

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgplatform.loaders.contents import EDGES, IDENTITY, Entities, Relation
-from kgplatform.store import edges, entities, properties
+from kgplatform.store import edges, entities, periods, properties
 from kgplatform.store.edges import Sort
 from kgplatform.store.graph import StoredGraph
 from kgplatform.store.reserved import unescape
@@ -22,26 +22,36 @@ PARTS = {
     ("test", True): "test_negatives",
     ("rejected", False): "rejected",
 }
+DATED = ("facts", "valid", "test")
 
 
 def snapshot(graph: StoredGraph) -> Snapshot:
     directory = entities.directory(graph)
     pairs: dict[Sort, list[Integers]] = defaultdict(list)
+    dated: dict[Sort, list[Integers]] = defaultdict(list)
     for chunk in edges.head_chunks(graph, sorted(directory.nodes)):
         for row in graph.read("edges/triples", heads=chunk):
             sort = Sort.of(row["type"], row["marks"])
             ends = directory.positions(row["heads"] + row["tails"]).reshape(2, -1)
-            ends = ends[:, ends[1] != entities.ABSENT]  # [2, edges]
-            if ends.size and sort[1:] in PARTS:
-                pairs[sort].append(ends)
+            inside = ends[1] != entities.ABSENT
+            if not (inside.any() and sort[1:] in PARTS):
+                continue
+            pairs[sort].append(ends[:, inside])  # [2, edges]
+            dates = np.array(row["dates"], np.float64)
+            if row["dated"] and PARTS[sort[1:]] in DATED and periods.are_dates(dates):
+                packed = periods.pack(*periods.encode(dates).T)
+                dated[sort].append(np.vstack([ends, packed])[:, inside])  # [3, edges]
 
     relations = graph.vocabulary({sort.relation for sort in pairs})
     shape = len(directory.ids), len(relations), len(directory.ids)
-    codes = defaultdict(list)
+    codes, dated_rows = defaultdict(list), defaultdict(list)
     for sort, found in pairs.items():
         heads, tails = np.concatenate(found, axis=1)
         code = np.ravel_multi_index((heads, relations.numbers[sort.relation], tails), shape)
         codes[PARTS[sort[1:]]].append(code)
+    for sort, found in dated.items():
+        rows = np.insert(np.hstack(found).T, 1, relations.numbers[sort.relation], axis=1)
+        dated_rows[f"dated_{PARTS[sort[1:]]}"].append(rows)
 
     type_ids = sorted({str(type) for types in directory.types for type in types or ()})
     types = Vocabulary(type_ids, type_ids)
@@ -52,7 +62,8 @@ def snapshot(graph: StoredGraph) -> Snapshot:
         directory.vocabulary,
         relations,
         **{"facts": np.empty((0, 3), np.int64)}
-        | {part: _distinct_rows(np.concatenate(found), shape) for part, found in codes.items()},
+        | {part: _distinct_rows(np.concatenate(found), shape) for part, found in codes.items()}
+        | {part: np.unique(np.vstack(found), axis=0) for part, found in dated_rows.items()},
         types=types,
         entity_types=np.array(sorted(typed), np.int64).reshape(-1, 2),
     )

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from torch import Tensor
     from torch_geometric.data import Data
 
-FORMAT = 1
+FORMAT = 2
+READABLE = ("1", "2")  # Format 1 has no dates.
 
 Integers = NDArray[np.int64]
 
@@ -41,6 +42,10 @@ def _no_triples() -> Integers:
     return np.empty((0, 3), np.int64)
 
 
+def _no_dates() -> Integers:
+    return np.empty((0, 4), np.int64)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
     """A graph's facts, numbered in an order that does not depend on how they were loaded.
@@ -61,6 +66,10 @@ class Snapshot:
     types: Vocabulary = field(default_factory=Vocabulary)
     entity_types: Integers = field(default_factory=lambda: np.empty((0, 2), np.int64))
     """[count, 2]: (entity, type) rows, sorted."""
+    dated_facts: Integers = field(default_factory=_no_dates)
+    """[count, 4]: a triple of `facts` beside each period in which it holds; see `periods`."""
+    dated_valid: Integers = field(default_factory=_no_dates)
+    dated_test: Integers = field(default_factory=_no_dates)
 
     def __repr__(self) -> str:
         return (
@@ -71,6 +80,20 @@ class Snapshot:
     @property
     def num_nodes(self) -> int:
         return len(self.entities)
+
+    @property
+    def has_dates(self) -> bool:
+        return any(map(len, (self.dated_facts, self.dated_valid, self.dated_test)))
+
+    def rows(self, part: str) -> Integers:
+        """`facts`, `valid` or `test`, with a column of periods if the graph has any dates."""
+        triples: Integers = getattr(self, part)
+        if not self.has_dates:
+            return triples
+        dated, shape = getattr(self, f"dated_{part}"), (self.num_nodes, len(self.relations))
+        keys = [np.ravel_multi_index(r.T[:3], (*shape, shape[0])) for r in (triples, dated)]
+        rows = np.concatenate([dated, np.pad(triples[~np.isin(*keys)], [(0, 0), (0, 1)])])
+        return np.asarray(rows[np.lexsort(rows.T[::-1])])
 
     @property
     def edge_index(self) -> "Tensor":
@@ -91,8 +114,9 @@ class Snapshot:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest that changes with any id, fact or held-out fact, and with nothing else."""
+        """A digest that changes with any id, fact, held-out fact or date, and with nothing else."""
         triples = [self.facts, self.valid, self.test]
+        triples += [self.dated_facts, self.dated_valid, self.dated_test] * self.has_dates
         header = [self.entities.ids, self.relations.ids, [len(part) for part in triples]]
         digest = hashlib.sha256(json.dumps(header).encode())
         for part in triples:
@@ -117,7 +141,7 @@ class Snapshot:
                 parts = {name: file.get_tensor(name) for name in file.offset_keys()}
         except safetensors.SafetensorError as error:
             raise KGPlatformError(f"{path} is not a whole snapshot: {error}.") from error
-        if version != str(FORMAT):
+        if version not in READABLE:
             raise KGPlatformError(f"{path} is not a snapshot of format {FORMAT}. Save it again.")
         for name, array in parts.items():
             if array.dtype == np.uint8:

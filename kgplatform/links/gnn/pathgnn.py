@@ -116,7 +116,7 @@ class PathGNN(nn.Module):
         size = max((2**22 if self.device.type == "cuda" else 2**16) // most_edges, 1)
 
         @torch.no_grad()
-        def score(heads: Tensor, steps: Tensor) -> Tensor:
+        def score(heads: Tensor, steps: Tensor, periods: Tensor | None = None) -> Tensor:
             chunks = zip(heads.split(size), steps.split(size), strict=True)
             return torch.cat([self(adjacency, *chunk, most_edges) for chunk in chunks])
 

@@ -46,6 +46,20 @@ class Scoring(ABC):
         return None
 
 
+class Timed(Scoring):
+    """A scoring whose relations change with time."""
+
+    time_scale = 0.0
+    is_tied = False
+    """Whether a relation's backward step is minus its forward one, not a vector of its own."""
+    is_linear = True
+    """Whether the score is linear in the time's vector."""
+
+    @abstractmethod
+    def at(self, relation: Tensor, time: Tensor) -> Tensor:
+        """The relation's vector in a bin of time, as `query` takes it."""
+
+
 class Bilinear(Scoring):
     def match(self, query: Tensor, tail: Tensor, dot: Dot) -> Tensor:
         return dot(query, tail)

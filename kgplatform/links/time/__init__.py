@@ -1,0 +1,1 @@
+"""What link prediction adds for facts that hold for a time."""

@@ -1,0 +1,99 @@
+"""What a graph's dates say about a candidate fact in some period."""
+
+from functools import cached_property
+
+import numpy as np
+
+from kgplatform.learning.calendar import Calendar
+from kgplatform.learning.triples import Floats, both_ways, reverse
+from kgplatform.links.time import gaps, recurrence
+from kgplatform.links.time.recurrence import Ledger
+from kgplatform.store import periods as packed
+from kgplatform.store.snapshot import Integers
+
+Features = dict[str, Floats]
+
+# The columns of an edge that like facts share with it.
+OF_THE_PAIR = {"again": [0, 1, 2], "pair": [0, 2]}
+OF_THE_HEAD = {"role": [0, 1], "life": [0]}
+
+
+class Timeline:
+    def __init__(self, facts: Integers, num_nodes: int, num_steps: int, calendar: Calendar) -> None:
+        """`facts` have periods."""
+        self.calendar, self._shape = calendar, np.array([num_nodes, num_steps, num_nodes])
+        self.edges = both_ways(facts[facts[:, 3] > 0])
+        self.first, self.last = calendar.ticks(self.edges[:, 3])
+        self._ledgers = {
+            name: Ledger.of(self._keys(self.edges, columns), self.first, self.last)
+            for name, columns in (OF_THE_PAIR | OF_THE_HEAD).items()
+        }
+
+    @cached_property
+    def gaps(self) -> gaps.Gaps:
+        moments = self._moments(self.edges[:, 3], self.first, self.last)
+        moments[:, gaps.INSTANT] = np.random.default_rng(0).integers(self.first, self.last + 1)
+        return gaps.Gaps.of(self.edges, moments, *self._shape[:2])
+
+    def counts(self, edges: Integers) -> Features:
+        """How often the same triple, and the same pair, were seen. No date is looked at."""
+        features = {}
+        for name, columns in OF_THE_PAIR.items():
+            keys = self._keys(edges, columns)
+            low, high = np.searchsorted(self._ledgers[name].key, [keys, keys + 1])
+            features[f"{name}_count"] = (high - low).astype(np.float32)
+        return features
+
+    def features(
+        self, edges: Integers, periods: Integers, owners: Integers, heads: bool = False
+    ) -> Features:
+        """Of each edge in the period that it `owns`, as its tail sees it, and maybe its head."""
+        first, last = self.calendar.ticks(periods)
+        moments = self._moments(periods, first, last)[owners]
+        first, last, undated = first[owners], last[owners], (periods == 0)[owners]
+        sides = {"tail_": reverse(edges)} | ({"head_": edges} if heads else {})
+        compared = [("", edges, OF_THE_PAIR), *((*side, OF_THE_HEAD) for side in sides.items())]
+        features = {
+            "duration": np.where(moments[:, gaps.END] > gaps.UNKNOWN, last - first, -1),
+            "instant": moments[:, gaps.INSTANT] > gaps.UNKNOWN,
+            "undated": undated,
+        }
+        for prefix, way, ledgers in compared:
+            for name, columns in ledgers.items():
+                table = self._ledgers[name].compare(self._keys(way, columns), first, last)
+                table[undated, 1:] = np.nan
+                features |= _named(f"{prefix}{name}_", recurrence.FEATURES, table)
+        for prefix, way in sides.items():
+            table = self.gaps.weigh(way[:, 0], way[:, 1], moments)
+            features |= _named(prefix, gaps.FEATURES, table)
+        return {name: column.astype(np.float32, copy=False) for name, column in features.items()}
+
+    def coverage(self, edges: Integers, periods: Integers) -> Floats:
+        """The share of its period in which each edge is known to hold. NaN if it has no dates."""
+        keys = self._keys(edges, OF_THE_PAIR["again"])
+        distinct, inverse = np.unique(periods, return_inverse=True)
+        first, last = (ticks[inverse] for ticks in self.calendar.ticks(distinct))
+        return self._ledgers["again"].compare(keys, first, last)[:, recurrence.COVERED]
+
+    def fit(self, entities: Integers, steps: Integers, periods: Integers) -> Floats:
+        """[rows, columns]: the mean log-odds, by gaps, that a row's step and period suit each."""
+        moments = self._moments(periods.ravel(), *self.calendar.ticks(periods.ravel()))
+        rows = np.arange(periods.size).reshape(periods.shape)
+        entities, steps, rows = np.broadcast_arrays(entities, steps, rows)
+        table = self.gaps.weigh(entities.ravel(), steps.ravel(), moments[rows.ravel()])
+        return table[:, gaps.FEATURES.index("fit_mean")].reshape(rows.shape)
+
+    def _keys(self, edges: Integers, columns: list[int]) -> Integers:
+        return np.asarray(np.ravel_multi_index(tuple(edges.T[columns]), self._shape[columns]))
+
+    @staticmethod
+    def _moments(periods: Integers, first: Integers, last: Integers) -> Integers:
+        """[periods, 3]: the ticks of a start, an end and an instant, where a period has them."""
+        starts, ends = packed.unpack(periods)
+        instant = ends == packed.INSTANT
+        stated = [(starts != packed.OPEN) & ~instant, ends > packed.INSTANT, instant]
+        return np.where(stated, [first, last, first], gaps.UNKNOWN).T.copy()
+
+
+def _named(prefix: str, names: tuple[str, ...], table: Floats) -> Features:
+    return {prefix + name: column for name, column in zip(names, table.T, strict=True)}
