@@ -8,6 +8,7 @@ import statistics
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import click
 import numpy as np
@@ -19,11 +20,13 @@ from benchmarks.gold_queries import Gold
 from kgplatform.api.graph import Graph
 from kgplatform.learning.text import DEFAULT_ENCODER
 from kgplatform.loaders.questions import Example, read_examples
+from kgplatform.questions import phrasing
 from kgplatform.questions.linking import reranker
 from kgplatform.questions.linking.linker import METHODS, Linker
 from kgplatform.questions.words import Question, keys
 from kgplatform.retrieval.steps import Surroundings
 from kgplatform.store import entities
+from kgplatform.store.names import named_triples
 
 HOPS = (1, 2, 3)
 SAMPLE = 300  # questions of each file, for all but the headline figures
@@ -41,10 +44,14 @@ def metaqa_retyped(bench: Bench) -> Figures:
     examples = [e for hops in HOPS for e in rng.sample(metaqa_examples(bench.data, hops), SAMPLE)]
     lowered = [each._replace(question=each.question.lower()) for each in examples]
     misspelt = [_renamed(each, _swap_letters(each.topics[0], rng)) for each in examples]
-    strangers = graph.snapshot().entities.numbers.keys()
-    people = [name for name in _names(bench.data) if name not in strangers]
-    unknown = [_renamed(each, rng.choice(people)) for each in examples]
+    known = graph.snapshot().entities.numbers.keys()
+    strangers = [name for name in _names(bench.data) if name not in known]
+    unknown = [_renamed(each, rng.choice(strangers)) for each in examples]
+    with mock.patch.dict(phrasing.STANDS_FOR, clear=True):
+        literal = answered(graph, examples[:SAMPLE])
     return {
+        "1_hop": answered(graph, examples[:SAMPLE]),
+        "1_hop_without_stand_ins": literal,
         "lower_case": answered(graph, lowered),
         "two_letters_swapped": answered(graph, misspelt),
         "unknown_name_refused": answered(graph, unknown)["refused"],
@@ -72,7 +79,9 @@ def webqsp(bench: Bench, split: str = "test") -> Figures:
     for method in METHODS:
         linked = graph.link([each.question for each in examples], method=method)
         firsts = (tuple(each["entities"]["id"][:1]) for each in linked)
-        right = rights[method] = np.array([f == e.topics for f, e in zip(firsts, examples)])
+        right = rights[method] = np.array(
+            [f == e.topics for f, e in zip(firsts, examples, strict=True)]
+        )
         figures[method] = {"all": right.mean(), "ambiguous": right[ambiguous].mean()}
     for method in METHODS[:2]:
         figures[method]["won"] = int((rights[method] > rights["text"])[ambiguous].sum())
@@ -169,7 +178,7 @@ def fit_reranker(graph: Graph, examples: Sequence[Example]) -> str:
         gold = {topic, ".".join(example.relations)}  # as FB15k-237 spells two steps in one
         cases.append((phrases, gold, range(len(phrases))))
         for i, phrase in enumerate(phrases):
-            if phrase.flipped.candidates:
+            if phrase.can_flip:
                 cases.append(([*phrases[:i], phrase.flipped, *phrases[i + 1 :]], gold, [i]))
     rows, right = [], []
     measured = linker.measure([phrases for phrases, _, _ in cases])
@@ -185,7 +194,8 @@ def fit_reranker(graph: Graph, examples: Sequence[Example]) -> str:
 def _without_answers(bench: Bench, graph: Graph, examples: Sequence[Example]) -> float:
     """The share of questions refused once the facts that answer them are gone."""
     gone = {(each.topics[0], answer) for each in examples for answer in each.answers}
-    facts = graph.snapshot().to_frame()[["head", "relation", "tail"]]
+    whole = graph.snapshot()
+    facts = named_triples(whole.entities, whole.relations, *whole.facts.T).iloc[:, :3]
     ends = zip(facts["head"], facts["tail"], strict=True)
     poorer = bench.db.graph(new_name())
     poorer.ingest(facts[[pair not in gone and pair[::-1] not in gone for pair in ends]])

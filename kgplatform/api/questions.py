@@ -30,11 +30,11 @@ class QuestionMethods(ReaderMethods):
     """`link` and `ask` take one text, or a list of them, which is much quicker than a loop."""
 
     @overload
-    def link(self, text: str, **options: Any) -> "Linked": ...  # type: ignore[overload-overlap]
+    def link(self, text: str, **options: Any) -> "Linked": ...
     @overload
-    def link(self, text: Sequence[str], **options: Any) -> "list[Linked]": ...
-    def link(
-        self, text: str | Sequence[str], *, method: str = "rerank", encoder: str = DEFAULT_ENCODER
+    def link(self, text: list[str], **options: Any) -> "list[Linked]": ...
+    def link(  # type: ignore[misc]
+        self, text: str | Sequence[str], *, method: str = "rerank", encoder: str | None = None
     ) -> "Linked | list[Linked]":
         """The entities and relations that a text names.
 
@@ -45,17 +45,17 @@ class QuestionMethods(ReaderMethods):
 
         linked: list[Linked] = []
         for questions, around in self._batches(text):
-            linkings = Linker(around, encoder, method).link(questions)
+            linkings = Linker(around, encoder or DEFAULT_ENCODER, method).link(questions)
             choices = (choice for linking in linkings for choice in linking.entities)
             namer = Namer(around, {int(link.target) for choice in choices for link in choice})
             linked += map(namer.linked, questions, linkings)
         return linked[0] if isinstance(text, str) else linked
 
     @overload
-    def ask(self, question: str, **options: Any) -> "Reply": ...  # type: ignore[overload-overlap]
+    def ask(self, question: str, **options: Any) -> "Reply": ...
     @overload
-    def ask(self, question: Sequence[str], **options: Any) -> "list[Reply]": ...
-    def ask(
+    def ask(self, question: list[str], **options: Any) -> "list[Reply]": ...
+    def ask(  # type: ignore[misc]
         self,
         question: str | Sequence[str],
         *,

@@ -117,12 +117,12 @@ def _typed() -> Iterator[str]:
 def _print(reply: "Reply", with_query: bool) -> None:
     from kgplatform.retrieval import wording
 
-    for answer in reply["answers"].itertuples():
-        remarks = [f"{answer.score:.2f}"]
-        remarks += ["rests on a predicted edge"] * bool(answer.predicted)
-        remarks += ["no path of facts supports it"] * (not answer.evidence)
-        say(wording.one_line(f"{answer.name} ({', '.join(remarks)})"))
-        for fact in answer.evidence:
+    for answer in reply["answers"].to_dict("records"):
+        remarks = [f"{answer['score']:.2f}"]
+        remarks += ["rests on a predicted edge"] * answer["predicted"]
+        remarks += ["no path of facts supports it"] * (not answer["evidence"])
+        say(wording.one_line(f"{answer['name']} ({', '.join(remarks)})"))
+        for fact in answer["evidence"]:
             say(f"    {wording.one_line(wording.fact(fact))}")
     if reply["truncated"]:
         say("There are more answers: see --top, or run the query.")

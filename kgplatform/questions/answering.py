@@ -1,7 +1,9 @@
 """From a linked question to answers with their evidence, by matching or by a trained reader."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from scipy.special import expit, logit
 
 from kgplatform.questions.linking.linker import Choice, Link, Linking
 from kgplatform.questions.matching import Fit, Posed, match
@@ -11,15 +13,18 @@ from kgplatform.questions.walks import Condition, Path, Steps, Walk, follow
 from kgplatform.questions.words import Question
 from kgplatform.retrieval.steps import Surroundings
 
-RIVAL = 0.8  # of the topic's confidence
+RIVAL = 0.7  # in log odds, behind the topic
+LOOSE = 0.5  # a path's score
 SURE = 0.5
 
 NO_TOPIC = (
     "The question names no entity of this graph. Check the spelling, or put a name or an id in "
     "[brackets]."
 )
+UNKNOWN = "No entity of this graph is called {name!r}. Check the spelling."
 NO_FIT = "No facts about {topic} fit the question."
 NO_JOIN = "No facts about {topic} fit the question together with {other!r}."
+LOOSELY = "The relations only loosely fit the question, so check the evidence."
 NEGATED = "A graph records what is so, so it cannot answer a question with {word!r}."
 
 
@@ -31,19 +36,24 @@ class Subject(NamedTuple):
     """Its topic, and then any entity that the same words are nearly as likely to mean."""
     others: list[Link]
     """Further entities, which narrow the answers."""
+    refusal: str | None
+    """Why it cannot be answered, whatever the graph's facts."""
 
     @classmethod
-    def of(cls, question: Question, linking: Linking) -> "Subject":
-        best, *others = linking.entities or [[]]
-        topics = [link for link in best if link.confidence >= RIVAL * best[0].confidence]
-        return cls(question, topics, [each[0] for each in others if each[0].confidence >= SURE])
-
-    @property
-    def refusal(self) -> str | None:
-        if not self.topics:
-            return NO_TOPIC
-        word = self.question.negation([link.span for link in [*self.topics, *self.others]])
-        return word and NEGATED.format(word=word)
+    def of(cls, question: Question, linking: Linking) -> Self:
+        if not linking.entities:
+            return cls(question, [], [], NO_TOPIC)
+        best, *rest = linking.entities
+        least = expit(logit(best[0].confidence) - RIVAL)
+        topics = [link for link in best if link.confidence >= least]
+        others = [choice[0] for choice in rest if choice[0].confidence >= SURE]
+        named = {i for link in [*topics, *others] for i in link.span.places}
+        relations = [choice for choice in linking.relations if choice[0].confidence >= SURE]
+        linked = {i for choice in rest + relations for i in choice[0].span.places}
+        if unknown := question.names_outside(named | linked):
+            return cls(question, topics, others, UNKNOWN.format(name=unknown))
+        word = question.negation_outside(named)
+        return cls(question, topics, others, word and NEGATED.format(word=word))
 
     def posed(self, topic: Link, around: Surroundings) -> Posed:
         given = {step.relation for link in self.others for step in around[int(link.target)]}
@@ -84,9 +94,8 @@ def by_matching(
             continue
         found, last = walk.answers, walk.layers[-1]
         answers = [Answer(n, fit.score * last[n].confidence, walk.evidence(n)) for n in found[:top]]
-        outcomes.append(
-            Outcome(topics, None, walk.path, answers, walk.truncated or len(found) > top)
-        )
+        note, truncated = LOOSELY if fit.score < LOOSE else None, walk.truncated or len(found) > top
+        outcomes.append(Outcome(topics, note, walk.path, answers, truncated))
     return outcomes
 
 

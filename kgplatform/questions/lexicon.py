@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -17,8 +18,8 @@ RAREST = 14.0  # nats: one word in a million
 FRAMES = ("{}", "what is the {} of it?")
 """Alone, a word is like those of its form; in a question, like those that ask the same."""
 BACKGROUND = range(100, 7000, 100)  # ranks of ordinary words
-PART = 0.9  # what likeness to one word of a relation's name is worth
-KINDRED = 0.8  # the least likeness of words with one stem
+KINDRED = 0.8  # the least likeness of a relation to a word with the stem of its name
+PART = 0.7  # or of one of its name's words
 
 
 class Lexicon:
@@ -66,12 +67,10 @@ class Relations:
         self.numbers = {id: number for number, id in enumerate(self.ids)}
         self.wordings = list(map(_wording, relations))
         self._lexicon = lexicon
-        parts = [_parts(*pair) for pair in zip(relations, self.wordings, strict=True)]
-        texts = [part for each in parts for part in each]
-        self._starts = np.cumsum([0, *map(len, parts)])[:-1]
-        self._weights = np.array([weight for each in parts for weight in each.values()])
-        self._stems = np.array(list(map(stem, texts)), str)
-        self._vectors = lexicon.vectors(texts)
+        self.stems = [frozenset(map(stem, _content(wording))) for wording in self.wordings]
+        texts = list(map(_texts, relations, self.wordings))
+        self._starts = np.cumsum([0, *map(len, texts)])[:-1]
+        self._vectors = lexicon.vectors(chain.from_iterable(texts))
         self.likeness = lru_cache(REMEMBERED // 10)(self._likeness)
 
     def _likeness(self, phrase: str) -> Floats:
@@ -82,14 +81,15 @@ class Relations:
         if not self.ids:
             return np.empty(0, np.float32)
         cosines = self._vectors @ self._lexicon.vectors([phrase])[0]
-        each = np.maximum.reduceat(cosines, self._starts)
-        usual = max(np.sort(each)[-max(len(each) // 3, 4)], 0) if len(each) > 4 else 0
-        cosines = (cosines - usual) / (1 - usual)
-        root = stem(phrase)
-        endings = [root[i:] for i in range(len(root)) if i == 0 or 3 < i < len(root) - 3]
-        kindred = np.isin(self._stems, endings)  # a `screenwriter` writes
-        cosines[kindred] = np.maximum(cosines[kindred], KINDRED)
-        return np.maximum.reduceat(cosines * self._weights, self._starts).astype(np.float32)
+        cosines = np.maximum.reduceat(cosines, self._starts)
+        usual = max(np.sort(cosines)[-max(len(cosines) // 3, 4)], 0) if len(cosines) > 4 else 0
+        root = stem(phrase)  # and a `screenwriter` writes
+        roots = {root[i:] for i in range(len(root)) if i == 0 or 3 < i < len(root) - 3}
+        kindred = [
+            0 if roots.isdisjoint(stems) else KINDRED if len(stems) == 1 else PART
+            for stems in self.stems
+        ]
+        return np.array(np.maximum((cosines - usual) / max(1 - usual, 0.1), kindred), np.float32)
 
 
 @cache
@@ -110,9 +110,11 @@ def _wording(relation: Relation) -> str:
     return text.words(name) or relation.id
 
 
-def _parts(relation: Relation, wording: str) -> dict[str, float]:
-    """The texts that stand for a relation, each with its weight."""
-    words = [word for word in wording.split() if word not in FUNCTION_WORDS]
-    parts = dict.fromkeys(words, PART) | {" ".join(words) or wording: 1.0}
-    whole = text.words(relation.name or relation.id)
-    return parts if whole in (wording, "") else {whole: 1.0} | parts
+def _texts(relation: Relation, wording: str) -> list[str]:
+    whole = text.words(relation.name or relation.id) or wording
+    return list(dict.fromkeys(" ".join(_content(each)) for each in (wording, whole)))
+
+
+def _content(wording: str) -> list[str]:
+    words = wording.split()
+    return [word for word in words if word not in FUNCTION_WORDS] or words

@@ -2,15 +2,19 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from heapq import nlargest
 from itertools import islice
 from typing import NamedTuple
 
+from kgplatform.learning import text
 from kgplatform.questions.lexicon import lexicon_of, relations_of
 from kgplatform.questions.phrasing import Frame, Phrasing
 from kgplatform.questions.walks import Path, Steps
+from kgplatform.questions.words import stem
 from kgplatform.retrieval.steps import Surroundings
+from kgplatform.store import entities
 
 MOST_HOPS = 3
 BEAM = 4  # paths to extend at each hop
@@ -35,15 +39,37 @@ def match(questions: Sequence[Posed], around: Surroundings, encoder: str) -> lis
     seen = {step.relation for topic, _ in questions for step in around[topic]}
     relations = relations_of(frozenset(map(graph.relation, {*graph.recorded, *seen})), encoder)
     frames = {frame for _, frame in questions}
-    lexicon.vectors(text for frame in frames for word in frame.keywords for text in word.readings)
+    lexicon.vectors(each for frame in frames for word in frame.keywords for each in word.readings)
     phrasing = cache(lambda frame: Phrasing(frame, relations))
 
-    searches = [_Search(topic, phrasing(frame)) for topic, frame in questions]
+    searches = [_Search(topic, phrasing(frame)) for topic, frame in _typed(questions, around)]
     for _ in range(MOST_HOPS):
         around.fetch(node for each in searches for ends in each.open.values() for node in ends)
         for search in searches:
             search.extend(around)
     return [search.fit for search in searches]
+
+
+def _typed(questions: Sequence[Posed], around: Surroundings) -> Iterator[Posed]:
+    """Note the words that name the type of a topic, or of a sample of its neighbours."""
+    samples = {
+        topic: {step: next(iter(others)) for step, others in around[topic].items()}
+        for topic, _ in questions
+    }
+    nodes = set(samples).union(*(sample.values() for sample in samples.values()))
+    found = entities.describe(around.graph, list(nodes))
+    types: dict[int, set[str]] = defaultdict(set)
+    for node, names in zip(found.nodes, found.types, strict=True):
+        types[node] = {stem(text.words(str(name)).rpartition(" ")[2]) for name in names or ()}
+    for topic, frame in questions:
+        named: set[tuple[str, str | None]] = set()
+        for word in {*frame.before, *frame.after} if types[topic] else ():
+            leads = {s.relation for s, node in samples[topic].items() if stem(word) in types[node]}
+            if stem(word) in types[topic]:
+                named.add((word, None))
+            elif leads:
+                named.add((word, leads.pop() if len(leads) == 1 else None))
+        yield Posed(topic, frame._replace(types=frozenset(named)))
 
 
 class _Search:
@@ -70,11 +96,9 @@ class _Search:
         for steps, reached in ends.items():
             if len(steps) > 1:
                 reached.pop(self._topic, None)
-        ranked = sorted(filter(ends.get, sorted(ends)), key=self._phrasing.promise, reverse=True)
-        self._found += [steps for steps in ranked if self._phrasing.score(steps) > -math.inf]
-        best = max(map(self._phrasing.score, self._found), default=0.0)
-        self.open = {
-            steps: list(ends[steps])[:SAMPLED]
-            for steps in ranked[:BEAM]
-            if len(steps) < MOST_HOPS and self._phrasing.promise(steps) > best
-        }
+        score, promise = self._phrasing.score, self._phrasing.promise
+        found = [steps for steps in sorted(ends) if ends[steps] and score(steps) > -math.inf]
+        self._found += found
+        best = max(map(score, self._found), default=0.0)
+        hopeful = [steps for steps in found if len(steps) < MOST_HOPS and promise(steps) > best]
+        self.open = {steps: list(ends[steps])[:SAMPLED] for steps in nlargest(BEAM, hopeful, score)}

@@ -8,7 +8,7 @@ import pandas as pd
 from kgplatform.errors import KGPlatformError
 from kgplatform.questions.linking.linker import Choice, Linking
 from kgplatform.questions.walks import Edge, Path, as_cypher
-from kgplatform.questions.words import Question
+from kgplatform.questions.words import Question, keys
 from kgplatform.retrieval import wording
 from kgplatform.retrieval.steps import Surroundings
 from kgplatform.store import entities
@@ -95,9 +95,11 @@ class Namer:
             id, name = self._named(outcome.topics[0].target)
             topic = {"id": id, "name": name, "mention": question.quote(outcome.topics[0].span)}
             note = note and note.replace("{topic}", name)
-            if rivals := [self._named(link.target)[0] for link in outcome.topics[1:]]:
-                hint = f"{topic['mention']!r} was taken as [{id}], not [{'] or ['.join(rivals)}]."
-                note = f"{note} {hint}" if note else hint
+            rivals = [f"[{self._named(link.target)[0]}]" for link in outcome.topics[1:4]]
+            if rivals or keys(topic["mention"]) not in (keys(name), keys(id)):
+                hint = f"{topic['mention']!r} was taken as [{id}]"
+                hint += f" ({name})" * (name != id) + f", not {' or '.join(rivals)}" * bool(rivals)
+                note = f"{note} {hint}." if note else f"{hint}."
         if outcome.path:
             query, parameters = as_cypher(self._graph, outcome.path, self._ids, self._predicted)
         rows = [

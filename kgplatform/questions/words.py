@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
@@ -27,12 +27,14 @@ AUXILIARIES = _set(
     "am is are was were be been being do does did has have had can could will would shall should "
     "may might must"
 )
+ORDERS = _set("describe show find get count")
 SHARING = _set("also same share shares shared sharing co together other fellow alongside else")
 """These tell of a path that goes out along a relation and comes back along it."""
 FUNCTION_WORDS = (ASKING | AUXILIARIES | SHARING) | _set(
     "'s a an the this that these those some any all each every few many much of in on at to for "
     "by with from as into about under over through between and or but if then not no there such "
-    "i me my we us our you your he him his she her it its they them their please tell give list"
+    "i me my we us our you your he him his she her it its they them their "
+    "please tell give list name"
 )
 
 
@@ -92,22 +94,34 @@ class Question:
 
     @cached_property
     def capitals(self) -> frozenset[int]:
-        """The words whose capital says something: not the first, and none if all have one."""
-        capitals = [i for i, word in enumerate(self.words) if word.text[0].isupper()]
+        """The words whose capital says something, which none does if all have one."""
         if not any(word.text[0].islower() for word in self.words):
             return frozenset()
-        return frozenset(
-            i for i in capitals if self.keys[i] != "i" and (i or self.words[0].is_content)
-        )
+        found = {i for i, w in enumerate(self.words) if w.text[0].isupper() and w.key != "i"}
+        opens_name = 1 in found and self.words[0].is_content and self.keys[0] not in ORDERS
+        return frozenset(found if opens_name else found - {0})
+
+    @cached_property
+    def written_as_names(self) -> frozenset[int]:
+        return self.capitals.union(*(span.places for span in self.marked))
 
     def is_name(self, span: Span) -> bool:
-        """Whether it is written as one: with a capital, or in brackets."""
-        return span in self.marked or not self.capitals.isdisjoint(span.places)
+        return not self.written_as_names.isdisjoint(span.places)
 
-    def negation(self, names: Iterable[Span]) -> str | None:
-        """A word such as `not`, outside of these names."""
-        named = {i for span in names for i in span.places}
-        words = (word for i, word in enumerate(self.words) if i not in named)
+    def names_outside(self, known: Set[int]) -> str | None:
+        """What is written as a name, and is not among these words."""
+        places = [i for i in sorted(self.written_as_names - known) if self.words[i].is_content]
+        if not places:
+            return None
+        start, stop = places[0], places[0] + 1
+        while start - 1 in self.written_as_names:
+            start -= 1
+        while stop in self.written_as_names:
+            stop += 1
+        return self.quote(Span(start, stop))
+
+    def negation_outside(self, known: Set[int]) -> str | None:
+        words = (word for i, word in enumerate(self.words) if i not in known)
         return next((word.text for word in words if NEGATION.fullmatch(word.key)), None)
 
     def within(self, start: int, end: int) -> Span:
@@ -140,5 +154,5 @@ def fold(word: str) -> str:
 
 def stem(word: str) -> str:
     """`actors`, `acted` and `acts` all give `act`."""
-    root = re.sub(r"(?<=\w{3})(?:[eo]rs?|e[dns]?|ings?|ions?|s)$", "", word)
+    root = re.sub(r"(?<=\w{3})(?:[eo]rs?|e[dns]?|ings?|ions?|ie[ds]|y|s)$", "", word)
     return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", root)

@@ -36,7 +36,7 @@ class Search(NamedTuple):
         clauses = [
             *map(_phrase, self.words),
             *(f"{_phrase(word)}^0.3" for word in self.minor),
-            *(f"{_term(word)}~{1 + (len(word) > 7)}" for word in self.misspelt),
+            *(f"{_term(word)}~{1 + (len(word) > 7)}^3" for word in self.misspelt),
             *(f"{_term(word)}*^5" for word in self.openings),
         ]
         return " ".join(dict.fromkeys(clauses)) or '""'

@@ -18,6 +18,7 @@ from kgplatform.retrieval.steps import Surroundings
 METHODS = ("rerank", "route", "text")
 DOUBT = 0.2  # below this confidence, a phrase is tried as the other type
 LEAST = 0.1  # and below this, it links to nothing
+LAST_RESORT = 0.02  # unless no other phrase links to an entity
 
 
 class Link(NamedTuple):
@@ -70,7 +71,9 @@ class Linker:
         for n, second in zip(again, retried, strict=True):
             for i in flips[n]:
                 is_only_hope = not _linking(first[n]).entities and not questions[n][i].is_entity
-                if second[i][0].confidence > (LEAST if is_only_hope else first[n][i][0].confidence):
+                if second[i][0].confidence > (
+                    LAST_RESORT if is_only_hope else first[n][i][0].confidence
+                ):
                     first[n][i] = second[i]
         return list(map(_linking, first))
 
@@ -92,7 +95,8 @@ class Linker:
             chosen = route.choose(lists) if self._method == "route" else []
             candidates = [each for phrase in found for each in phrase.candidates]
             ranked: list[Choice] = [[] for _ in found]
-            for row in sorted(range(len(score)), key=lambda row: (row not in chosen, -score[row])):
+            is_chosen = np.isin(np.arange(len(score)), chosen)
+            for row in np.lexsort([-lists.degree, -score, ~is_chosen]).tolist():
                 target, span, _ = candidates[row]
                 ranked[lists.phrase[row]].append(Link(target, span, float(expit(score[row]))))
             choices.append(ranked)
@@ -101,14 +105,16 @@ class Linker:
 
 def _doubtful(found: list[Phrase], choices: list[Choice]) -> list[int]:
     """The phrases to flip, likeliest name first. With no entity, that name is always tried."""
-    able = [i for i, phrase in enumerate(found) if phrase.flipped.candidates]
+    able = [i for i, phrase in enumerate(found) if phrase.can_flip]
     able.sort(key=lambda i: -found[i].flipped.candidates[0].score)
     names = [] if _linking(choices).entities else [i for i in able if not found[i].is_entity]
     return [i for i in able if choices[i][0].confidence < DOUBT or i in names[:1]]
 
 
 def _linking(choices: list[Choice]) -> Linking:
-    kept = [choice for choice in choices if choice[0].confidence >= LEAST]
-    entities = [choice for choice in kept if isinstance(choice[0].target, int)]
+    entities = [choice for choice in choices if isinstance(choice[0].target, int)]
     entities.sort(key=lambda choice: -choice[0].confidence)
-    return Linking(entities, [choice for choice in kept if isinstance(choice[0].target, str)])
+    return Linking(
+        [c for n, c in enumerate(entities) if c[0].confidence >= (LEAST if n else LAST_RESORT)],
+        [c for c in choices if isinstance(c[0].target, str) and c[0].confidence >= LEAST],
+    )

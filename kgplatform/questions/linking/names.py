@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from kgplatform.store.graph import StoredGraph
 from kgplatform.store.lookup import UNINDEXED, Hits, NameIndex, Search
 
 HITS = 30
-MOST_SLIPS = 4  # each becomes up to 100 of Lucene's 1,024 clauses
+MOST_SLIPS = 3
 RARE = 11.0  # a word this rare is likelier a name, or a slip, than an ordinary word
 SURE, HOPELESS = 1.0, -4.0  # log odds
 BY_ID = 8.0
@@ -34,7 +34,8 @@ class Alignment(NamedTuple):
     span: Span
     coverage: float
     """The share of the name's letters that the span accounts for."""
-    edits: int
+    edits: list[int]
+    """The place of the word that each edit falls in."""
 
 
 class Names:
@@ -42,17 +43,14 @@ class Names:
         self._graph, self._lexicon, self._index = graph, lexicon, NameIndex(graph)
 
     def match(self, questions: Sequence[Question]) -> list[list[Match]]:
-        """Each question's matches, best first. Slower searches are made only where they may help."""
+        """Each question's matches, best first. Slow searches are made only if they may help."""
         hits = self._index.search(list(map(_search, questions)), HITS)
         matches = list(map(self._matches, questions, hits))
 
-        doubts = {
-            n: self._doubtful(*both)
-            for n, both in enumerate(zip(questions, hits, matches, strict=True))
-        }
-        doubts = {n: words for n, words in doubts.items() if words}
-        loose = [_search(questions[n])._replace(misspelt=words) for n, words in doubts.items()]
-        for n, found in zip(doubts, self._index.search(loose, HITS), strict=True):
+        doubts = map(self._doubtful, questions, hits, matches)
+        slips = [(n, place) for n, places in enumerate(doubts) for place in places]
+        loose = self._index.search([_loose_search(questions[n], i) for n, i in slips], HITS)
+        for (n, _), found in zip(slips, loose, strict=True):
             matches[n] += self._matches(questions[n], found)
 
         unindexed = list(map(_unindexed, questions, matches))
@@ -66,14 +64,14 @@ class Names:
         for (n, span, _), node in zip(ids, nodes, strict=True):
             if node != entities.ABSENT:
                 matches[n].append(Match(BY_ID, span, node))
-        return list(map(_best_of_each, matches))
+        return list(map(self._ranked, questions, matches))
 
     def _matches(self, question: Question, hits: Hits) -> list[Match]:
         aligner = Aligner(question)
         found = (
             Match(self._score(question, name, alignment), alignment.span, node)
             for node, names in hits.items()
-            for name in {*names, *(QUALIFIER.sub("", name) for name in names)}
+            for name in {form for name in names for form in _forms(name)}
             for alignment in aligner.align(keys(name))
         )
         return [match for match in found if match.score > HOPELESS]
@@ -81,32 +79,58 @@ class Names:
     def _score(self, question: Question, name: str, alignment: Alignment) -> float:
         """Rare words, the whole name, its own spelling and a capital all speak for a match."""
         span, coverage, edits = alignment
-        rarity = sum(self._lexicon.rarity(question.keys[i]) for i in span.places)
-        score = 2.5 * math.log(rarity / 8) - 1.2 * edits
+        score = 2.5 * math.log(self._rarity(question, span.places) / 8)
+        # A slip seldom makes an ordinary word: `most` is not a misspelt `Host`.
+        score -= sum(1.2 if self._rarity(question, [place]) > RARE else 3.0 for place in edits)
         if coverage < 1:
-            score -= 1 + 2 * (1 - coverage)
+            score -= 1 + 2 * (1 - coverage) + 3 * len(edits)
         else:
-            score += 0.5 * (question.quote(span) in name) + 0.3 * (name in question.text)
+            # Where the question has no capitals, its case says little.
+            as_written = (question.quote(span) in name) + (name in question.text)
+            score += 0.4 * as_written if question.capitals else 0.3 + 0.1 * as_written
         if span in question.marked:
             return score + 4
-        if question.capitals.intersection(span.places):
+        if any(map(span.overlaps, question.marked)):
+            return score - 3
+        if question.is_name(span):
             score += 2.5
         elif question.capitals and name[0].isupper():
             score -= 1.5
-        # `Road` is not the film `Road House` in a question about `Zzyzx Road`.
+        # A question about `Zzyzx Road` is not about `Road`.
         for inside, outside in [(span.start, span.start - 1), (span.stop - 1, span.stop)]:
             if question.capitals >= {inside, outside} and _adjoin(question, inside, outside):
-                score -= 3
+                score -= 3 + 4 * (len(span.places) == 1)
         return score
 
-    def _doubtful(self, question: Question, hits: Hits, matches: list[Match]) -> list[str]:
-        """The words that may be misspelt: rare ones that no name has, or all if nothing fits."""
-        rarity = self._lexicon.rarity
-        words = [word for word in question.words if word.is_content and len(word.key) > 2]
+    def _doubtful(self, question: Question, hits: Hits, matches: list[Match]) -> list[int]:
+        """The words that may be misspelt: strange ones that no name has, or any if nothing fits."""
+        places = [i for i, word in enumerate(question.words) if word.is_content and word.key[2:]]
         if any(match.score > SURE for match in matches):
             known = {key for names in hits.values() for name in names for key in keys(name)}
-            words = [word for word in words if word.key not in known and rarity(word.key) > RARE]
-        return [word.text for word in sorted(words, key=lambda w: -rarity(w.key))[:MOST_SLIPS]]
+            places = [i for i in self._strange(question) if question.keys[i] not in known]
+        places.sort(key=lambda i: (i not in question.capitals, -self._rarity(question, [i])))
+        return places[:MOST_SLIPS]
+
+    def _ranked(self, question: Question, matches: list[Match]) -> list[Match]:
+        """Beside a strange word that nothing matches, an ordinary word is hardly the topic."""
+        named = {i for match in matches if match.score > 0 for i in match.span.places}
+        has_stranger = not named.issuperset(self._strange(question))
+        best: dict[tuple[Span, int], float] = {}
+        for score, span, node in sorted(matches):
+            is_plain = not question.is_name(span) and self._rarity(question, span.places) < RARE
+            best[span, node] = score - 3 * (has_stranger and is_plain)
+        ranked = sorted((-score, span, node) for (span, node), score in best.items())
+        return [Match(-cost, span, node) for cost, span, node in ranked if -cost > HOPELESS]
+
+    def _strange(self, question: Question) -> list[int]:
+        return [
+            i
+            for i, word in enumerate(question.words)
+            if word.is_content and (i in question.capitals or self._rarity(question, [i]) > RARE)
+        ]
+
+    def _rarity(self, question: Question, places: Iterable[int]) -> float:
+        return sum(self._lexicon.rarity(question.keys[i]) for i in places)
 
 
 class Aligner:
@@ -132,7 +156,7 @@ class Aligner:
             yield Alignment(
                 Span(start, start + len(taken)),
                 sum(len(name[j]) for j in taken) / sum(map(len, name)),
-                sum(near[j][start + i] for i, j in enumerate(taken)),
+                [i for i, j in enumerate(taken, start) for _ in range(near[j][i])],
             )
 
     def _places(self, word: str) -> dict[int, int]:
@@ -150,6 +174,11 @@ class Aligner:
         return self._near[word]
 
 
+def _forms(name: str) -> tuple[str, ...]:
+    """A name, and what people leave of it."""
+    return name, QUALIFIER.sub("", name), name.replace("'", "")
+
+
 def _search(question: Question) -> Search:
     words = [word.text for word in question.words if word.is_content or word.text[0].isupper()]
     # The index keeps `O'Neill's`, `U.S.A.` and `new_york` whole, so they are sought whole too.
@@ -165,10 +194,16 @@ def _search(question: Question) -> Search:
     )
 
 
+def _loose_search(question: Question, place: int) -> Search:
+    """A word that may be misspelt, and its neighbours to tell among the names that are near it."""
+    beside = question.words[max(place - 1, 0) : place + 2]
+    return Search([], [word.text for word in beside], [question.words[place].text])
+
+
 def _unindexed(question: Question, matches: list[Match]) -> list[str]:
     """Names such as `It`, which the index lacks, where a capital or brackets suggest one."""
     named = {i for match in matches if match.score > SURE for i in match.span.places}
-    hinted = question.capitals.union(*(span.places for span in question.marked)) - named
+    hinted = question.written_as_names - named
     if not any(question.keys[i] in UNINDEXED for i in hinted):
         return []
     spans = (Span(*ends) for ends in combinations(range(len(question.words) + 1), 2))
@@ -192,8 +227,3 @@ def _ids(question: Question) -> Iterator[tuple[Span, str]]:
 def _adjoin(question: Question, one: int, other: int) -> bool:
     first, second = question.words[min(one, other)], question.words[max(one, other)]
     return len(question.text[first.end : second.start]) < 2
-
-
-def _best_of_each(matches: list[Match]) -> list[Match]:
-    best = {match[1:]: match for match in sorted(matches)}
-    return sorted(best.values(), key=lambda match: (-match.score, match.span, match.node))

@@ -37,6 +37,10 @@ class Phrase:
         return self.entities if self.is_entity else self.relations
 
     @property
+    def can_flip(self) -> bool:
+        return any(each.score > NAMELIKE for each in self.flipped.candidates)
+
+    @property
     def flipped(self) -> "Phrase":
         return replace(self, is_entity=not self.is_entity)
 
@@ -79,8 +83,9 @@ def find(question: Question, matches: list[Match], relations: Relations) -> list
 
 
 def _runs(question: Question, places: list[int]) -> Iterator[Span]:
-    content = [i for i in places if question.words[i].is_content]
-    for _, run in groupby(enumerate(content), lambda pair: pair[1] - pair[0]):
+    """Adjacent content words that are all written as names, or all not."""
+    content, names = [i for i in places if question.words[i].is_content], question.written_as_names
+    for _, run in groupby(enumerate(content), lambda pair: (pair[1] - pair[0], pair[1] in names)):
         members = [i for _, i in run]
         yield Span(members[0], members[-1] + 1)
 

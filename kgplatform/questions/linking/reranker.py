@@ -33,7 +33,7 @@ def features(lists: Lists) -> Doubles:
     odds = np.exp(lists.score)
     weights = ~same * odds / (1 + same @ odds)
     total = weights.sum(axis=1)
-    return np.column_stack(
+    columns: Doubles = np.column_stack(
         [
             lists.is_entity,
             lists.score,
@@ -44,6 +44,7 @@ def features(lists: Lists) -> Doubles:
             (1 + lists.degree) / (same * (1 + lists.degree)).max(axis=1, initial=1),
         ]
     )
+    return columns
 
 
 def log_odds(rows: Doubles) -> Doubles:
