@@ -10,8 +10,9 @@ from typing import TypedDict
 import pandas as pd
 import pyarrow as pa
 
-from kgplatform.api import models
+from kgplatform.api import aligners, models
 from kgplatform.api.handle import run_folder
+from kgplatform.api.tasks import task_of
 from kgplatform.errors import KGPlatformError
 from kgplatform.loaders import verdicts
 from kgplatform.store import catalogue, entities, guesses, matches, reader, runs
@@ -106,26 +107,38 @@ class ReviewMethods:
 
     def report(self, run: str, out: str | Path | None = None) -> Path:
         """Write one self-contained HTML page on a run's model and its guesses."""
-        from kgplatform import links
         from kgplatform.reports import run_page
 
-        entry = runs.get(self._connection, run)
+        entry, path = runs.get(self._connection, run), Path(out or f"{run}.html")
         graph = catalogue.open_graph(self._connection, entry.graph)
+        table = None if entry.kind == "train" else self.predictions(run)
         model = None
         if entry.kind == "train" or entry.trained_in:
             trained = models.named(self._home, self._connection, run)
+            if task_of(trained.model) == "alignment":
+                aligner = run_page.Aligner(trained, aligners.load(trained).doubts())
+                return run_page.write_alignment(path, entry, aligner, table)
+            if task_of(trained.model) == "questions":
+                raise KGPlatformError(
+                    f"A model of questions has no report. `kgplatform evaluate {entry.graph} "
+                    f"--run {run} --examples FILE` scores it."
+                )
+            from kgplatform import links
+
             predictor = links.load(trained.folder, reader.snapshot(graph))
             calibration = predictor.calibration(entry.missing or 0.1)
             model = run_page.Model(trained, predictor.evaluate(), calibration)
-        table = self.predictions(run) if entry.kind == "enrich" else None
-        return run_page.write(Path(out or f"{run}.html"), entry, model, table)
+        return run_page.write(path, entry, model, table)
 
     def _enrichment(self, run: str) -> RunEntry:
         entry = runs.get(self._connection, run)
         if entry.kind == "train":
+            command = (
+                f"align {entry.graph} {entry.other}" if entry.other else f"enrich {entry.graph}"
+            )
             raise KGPlatformError(
-                f"{run} trained a model and wrote no guesses. `kgplatform enrich {entry.graph}` "
-                "makes a run that does."
+                f"{run} trained a model and wrote no guesses. `kgplatform {command}` makes a run "
+                "that does."
             )
         return entry
 

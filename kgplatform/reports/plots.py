@@ -13,8 +13,8 @@ from kgplatform.learning.runs import Point
 BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#9aa3ad"
 
 
-def learning_curve(curve: Sequence[Point]) -> str:
-    axes = _axes("Seconds", "The embedding's validation MRR")
+def learning_curve(curve: Sequence[Point], measure: str = "The embedding's validation MRR") -> str:
+    axes = _axes("Seconds", measure)
     points = pd.DataFrame(curve).dropna()
     axes.plot(points["seconds"], points["mrr"], "o-", color=BLUE)
     axes.set(xlim=(0, None), ylim=(0, None))

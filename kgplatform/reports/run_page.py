@@ -10,6 +10,7 @@ from kgplatform.reports import pages, plots
 from kgplatform.store.runs import RunEntry
 
 MOST_GUESSES = 50_000
+MOST_DOUBTS = 2000
 COLUMNS = ["head_name", "relation_name", "tail_name", "confidence", "status", "reason"]
 
 
@@ -17,6 +18,11 @@ class Model(NamedTuple):
     run: Run
     metrics: dict[str, Any]
     calibration: pd.DataFrame
+
+
+class Aligner(NamedTuple):
+    run: Run
+    doubts: pd.DataFrame
 
 
 def write(path: Path, entry: RunEntry, model: Model | None, guesses: pd.DataFrame | None) -> Path:
@@ -27,15 +33,26 @@ def write(path: Path, entry: RunEntry, model: Model | None, guesses: pd.DataFram
     if model and len(model.calibration):
         figures["Calibration"] = plots.calibration(model.calibration)
         figures["Precision against threshold"] = plots.precision(model.calibration)
+    return _page(path, "run.html", guesses, run=entry, model=model, figures=figures)
+
+
+def write_alignment(
+    path: Path, entry: RunEntry, model: Aligner, guesses: pd.DataFrame | None
+) -> Path:
+    figures = {}
+    if any(point["mrr"] is not None for point in model.run.curve):
+        figures["Learning curve"] = plots.learning_curve(model.run.curve, "Held-out seeds' MRR")
+    if bins := model.run.metrics["calibration"]:
+        figures["Calibration"] = plots.calibration(pd.DataFrame(bins))
+    doubts = model.doubts[:MOST_DOUBTS].to_dict("records")
+    return _page(
+        path, "alignment.html", guesses, run=entry, model=model, figures=figures, doubts=doubts
+    )
+
+
+def _page(path: Path, template: str, guesses: pd.DataFrame | None, **values: object) -> Path:
     rows = (
         None if guesses is None else guesses[COLUMNS][:MOST_GUESSES].fillna("").to_numpy().tolist()
     )
-    return pages.write(
-        path,
-        "run.html",
-        run=entry,
-        model=model,
-        figures=figures,
-        guesses=rows,
-        total=0 if guesses is None else len(guesses),
-    )
+    total = 0 if guesses is None else len(guesses)
+    return pages.write(path, template, guesses=rows, total=total, **values)
