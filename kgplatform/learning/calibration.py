@@ -51,8 +51,14 @@ class Calibration:
         """Rises with the score: bins that are out of order are pooled, then interpolated."""
         if not len(self.score):
             return np.zeros(len(scores))
-        rates = isotonic_regression(self.hits / (self.candidates + 1), weights=self.candidates).x
-        return np.interp(scores, self.score, np.minimum(self._share_true(rates, missing), SUREST))
+        shares = self._share_true(self._rates, missing)
+        return np.interp(scores, self.score, np.minimum(shares, SUREST))
+
+    def hit_rate(self, scores: Doubles) -> Doubles:
+        """As `confidence`, for where a miss is known to be wrong."""
+        if not len(self.score):
+            return np.zeros(len(scores))
+        return np.interp(scores, self.score, np.minimum(self._rates, SUREST))
 
     def table(self, missing: float) -> pd.DataFrame:
         """One row a bin. `observed` is what its own `hits` make of the share that is true."""
@@ -65,6 +71,11 @@ class Calibration:
                 "hits": self.hits.astype(int),
             }
         )
+
+    @property
+    def _rates(self) -> Doubles:
+        rates = self.hits / (self.candidates + 1)
+        return np.asarray(isotonic_regression(rates, weights=self.candidates).x)
 
     def _share_true(self, rates: Doubles, missing: float) -> Doubles:
         return rates / (1 - rates) * missing / ((1 - missing) * self.hidden)

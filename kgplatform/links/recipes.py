@@ -39,10 +39,13 @@ def choose_recipe(
         relation_weight=0.0,
     )
     if isinstance(scoring, HyTE):
-        epochs = round(float(np.clip(1.5 * FACTS_SHOWN / len(facts), 3, 100)), 1)
-        return replace(recipe, dim=128, epochs=epochs, learning_rate=0.1, margin=0.5)
-    if isinstance(scoring, Timed):
-        recipe = replace(recipe, smoothness=0.1, undated=0.15)
+        epochs = round(float(np.clip(FACTS_SHOWN / len(facts), 3, 80)), 1)
+        return replace(
+            recipe, dim=256, epochs=epochs, negatives=128, learning_rate=0.05, margin=0.9
+        )
+    if isinstance(scoring, Timed):  # A known answer may be wrong for this date, so none is spared.
+        penalty = penalty if mean_degree < SPARSE else 0.01
+        recipe = replace(recipe, penalty=penalty, leniency=0.0, smoothness=10.0, undated=0.2)
     if device.type != "cuda" or len(facts) < FILLS_A_GPU:
         return recipe
     # The auxiliary loss pays for its time only in long training of wide vectors.
@@ -57,7 +60,7 @@ def choose_recipe(
         batch_size=1024,
         negatives=8192,
         learning_rate=0.2,
-        leniency=leniency if mean_degree < SPARSE else 1.0,
+        leniency=recipe.leniency if mean_degree < SPARSE else min(recipe.leniency, 1.0),
         relation_weight=0.0 if isinstance(scoring, Distance) else 1.0,
     )
 
