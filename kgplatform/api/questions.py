@@ -18,12 +18,11 @@ from kgplatform.store.names import listed
 
 if TYPE_CHECKING:
     from kgplatform.loaders.questions import Example
-    from kgplatform.questions.answering import Subject
-    from kgplatform.questions.replies import Linked, Outcome, Reply
+    from kgplatform.questions.answering import Belief, Subject
+    from kgplatform.questions.replies import Linked, Reply
     from kgplatform.questions.words import Question
 
 BATCH = 2000  # questions that share their round trips
-UNTRAINED = "untrained"
 
 
 class QuestionMethods(ReaderMethods):
@@ -68,10 +67,18 @@ class QuestionMethods(ReaderMethods):
     ) -> "Reply | list[Reply]":
         """Ranked answers, the facts behind each, and a Cypher query that returns them.
 
-        The graph's newest trained reader answers. If there is none, or `model` is `untrained`, the
-        question is matched to paths of relations. With `predicted`, paths may follow guesses.
+        The graph's newest trained reader answers. If there is none, if `model` is `untrained`, or
+        if the reader has met no such question, it is matched to paths of relations. With
+        `predicted`, paths may follow guesses.
         """
-        from kgplatform.questions.answering import Subject, by_matching
+        from kgplatform.questions.answering import (
+            Subject,
+            by_matching,
+            by_reading,
+            prefers_matching,
+        )
+        from kgplatform.questions.familiar import is_familiar
+        from kgplatform.questions.lexicon import lexicon_of
         from kgplatform.questions.linking.linker import Linker
         from kgplatform.questions.replies import Namer
 
@@ -82,16 +89,22 @@ class QuestionMethods(ReaderMethods):
         replies: list[Reply] = []
         for questions, around in self._batches(question, predicted):
             subjects = list(map(Subject.of, questions, Linker(around, encoder).link(questions)))
-            if reader:
-                outcomes = self._by_reader(reader, subjects, around, top, device)
-            else:
-                outcomes = by_matching(subjects, around, encoder, top)
+            outcomes = by_matching(subjects, around, encoder, top)
+            for n, subject in enumerate(subjects):
+                if reader and not subject.refusal:
+                    beliefs = self._beliefs(reader, subject, around, top + 1, device)
+                    read = by_reading(subject, beliefs, around, top)._replace(model=reader.model)
+                    frame = subject.posed(subject.topics[0], around).frame
+                    is_met = is_familiar(frame, reader.settings.get("words"), lexicon_of(encoder))
+                    if not prefers_matching(read, outcomes[n], is_met):
+                        outcomes[n] = read
             namer = Namer(around, set().union(*(outcome.nodes for outcome in outcomes)))
-            names = [reader.model if reader else UNTRAINED] * len(questions)
-            replies += map(namer.reply, questions, outcomes, names)
+            replies += map(namer.reply, questions, outcomes)
         return replies[0] if isinstance(question, str) else replies
 
     def _reader(self, model: str | None, run: str | Path | None) -> Run | None:
+        from kgplatform.questions.replies import UNTRAINED
+
         if model == UNTRAINED and not run:
             return None
         found = models.chosen(self._home, self._connection, self.name, "questions", model, run)
@@ -102,40 +115,21 @@ class QuestionMethods(ReaderMethods):
             )
         return found
 
-    def _by_reader(
-        self,
-        reader: Run,
-        subjects: "list[Subject]",
-        around: Surroundings,
-        top: int,
-        device: str | None,
-    ) -> "list[Outcome]":
-        from kgplatform.questions.answering import Belief, by_reading
+    def _beliefs(
+        self, reader: Run, subject: "Subject", around: Surroundings, top: int, device: str | None
+    ) -> "list[Belief]":
+        from kgplatform.questions.answering import Belief
 
-        nodes = {int(subject.topics[0].target) for subject in subjects if subject.topics}
-        found = entities.identify(around.graph, list(nodes))
-        ids, outcomes = dict(zip(found.nodes, found.ids, strict=True)), []
-        for subject in subjects:
-            beliefs = []
-            if not subject.refusal:
-                question, (node, span, _) = subject.question, subject.topics[0]
-                readings = self._read(
-                    reader,
-                    question.text,
-                    [ids[int(node)]],
-                    [question.quote(span)],
-                    top=top + 1,
-                    predicted=around.predicted,
-                    device=device,
-                )
-                answers = entities.find(around.graph, [each.id for each in readings]).tolist()
-                beliefs = [
-                    Belief(answer, each.score, tuple(map(Step._make, each.path)))
-                    for answer, each in zip(answers, readings, strict=True)
-                    if answer != entities.ABSENT
-                ]
-            outcomes.append(by_reading(subject, beliefs, around, top))
-        return outcomes
+        question, (node, span, _) = subject.question, subject.topics[0]
+        topics = entities.identify(around.graph, [int(node)]).ids
+        options: dict[str, Any] = {"top": top, "predicted": around.predicted, "device": device}
+        readings = self._read(reader, question.text, topics, [question.quote(span)], **options)
+        nodes = entities.find(around.graph, [reading.id for reading in readings]).tolist()
+        return [
+            Belief(node, reading.score, tuple(map(Step._make, reading.path)))
+            for node, reading in zip(nodes, readings, strict=True)
+            if node != entities.ABSENT
+        ]
 
     def _link_topics(self, questions: Sequence[str], encoder: str) -> list[list[tuple[str, str]]]:
         tables = (linked["entities"] for linked in self.link(list(questions), encoder=encoder))

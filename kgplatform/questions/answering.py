@@ -1,4 +1,4 @@
-"""From a linked question to answers with their evidence, by matching or by a trained reader."""
+"""From a linked question to answers with their evidence, with no training."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -9,13 +9,13 @@ from kgplatform.questions.linking.linker import Choice, Link, Linking
 from kgplatform.questions.matching import Fit, Posed, match
 from kgplatform.questions.phrasing import Frame
 from kgplatform.questions.replies import Answer, Outcome
-from kgplatform.questions.walks import Condition, Path, Steps, Walk, follow
+from kgplatform.questions.walks import Condition, Walk, follow
 from kgplatform.questions.words import Question
 from kgplatform.retrieval.steps import Surroundings
 
 RIVAL = 0.7  # in log odds, behind the topic
 LOOSE = 0.5  # a path's score
-SURE = 0.5
+SURE = 0.5  # a link's confidence
 
 NO_TOPIC = (
     "The question names no entity of this graph. Check the spelling, or put a name or an id in "
@@ -61,17 +61,10 @@ class Subject(NamedTuple):
         return Posed(int(topic.target), Frame.of(self.question, topic.span, spans, given))
 
 
-class Belief(NamedTuple):
-    """A trained reader's answer, and its path from the topic if it knows one."""
-
-    node: int
-    score: float
-    steps: Steps
-
-
 def by_matching(
     subjects: Sequence[Subject], around: Surroundings, encoder: str, top: int
 ) -> list[Outcome]:
+    """Where a name has rival entities, the one whose facts fit the question is taken."""
     tried = [() if subject.refusal else subject.topics for subject in subjects]
     posed = [s.posed(t, around) for s, topics in zip(subjects, tried, strict=True) for t in topics]
     fits = iter(match(posed, around, encoder))
@@ -88,7 +81,7 @@ def by_matching(
             continue
         topic, fit = pair
         topics = [topic, *(link for link in subject.topics if link != topic)]
-        walk = _narrowed(next(walks), subject, around)
+        walk = narrowed(next(walks), subject, around)
         if isinstance(walk, str):
             outcomes.append(Outcome(topics, walk))
             continue
@@ -99,55 +92,7 @@ def by_matching(
     return outcomes
 
 
-def by_reading(
-    subject: Subject, beliefs: Sequence[Belief], around: Surroundings, top: int
-) -> Outcome:
-    """A reader's answers, with the facts along their paths.
-
-    The best answer's path gives the query, if the reader believes most of what it leads to. The
-    rest of that comes last, so that the query returns exactly the answers marked `in_query`.
-    """
-    if not beliefs:
-        return Outcome(subject.topics, subject.refusal or NO_FIT)
-    topic = int(subject.topics[0].target)
-    paths = dict.fromkeys(belief.steps for belief in beliefs if belief.steps)
-    tried = follow([Path(topic, steps, back) for steps in paths for back in (False, True)], around)
-    walks: dict[Steps, Walk] = {}
-    for direct, returning in zip(tried[::2], tried[1::2], strict=True):
-        wanted = {belief.node for belief in beliefs if belief.steps == direct.path.steps}
-        needs_return = wanted.intersection(returning.layers[-1]).difference(direct.layers[-1])
-        walks[direct.path.steps] = returning if needs_return else direct
-
-    main = walks.get(beliefs[0].steps)
-    believed = {belief.node for belief in beliefs}
-    if main and (
-        beliefs[0].node not in main.layers[-1]
-        or 2 * len(believed.intersection(main.layers[-1])) < min(len(main.layers[-1]), top)
-    ):
-        main = None
-    if main and subject.others:
-        narrowed = _narrowed(main, subject, around)
-        if isinstance(narrowed, str):
-            return Outcome(subject.topics, narrowed)
-        if narrowed.path.conditions:
-            main, beliefs = narrowed, [b for b in beliefs if b.node in narrowed.layers[-1]]
-
-    reached = main.answers if main else []
-    answers = []
-    for node, score, steps in [
-        *beliefs,
-        *(Belief(n, 0.0, ()) for n in reached if n not in believed),
-    ]:
-        walk = main if main and node in main.layers[-1] else walks.get(steps)
-        evidence = walk.evidence(node) if walk and node in walk.layers[-1] else []
-        answers.append(
-            Answer(node, score, evidence, main is not None and walk is main and bool(evidence))
-        )
-    truncated = len(answers) > top or bool(main and main.truncated)
-    return Outcome(subject.topics, None, main.path if main else None, answers[:top], truncated)
-
-
-def _narrowed(walk: Walk, subject: Subject, around: Surroundings) -> Walk | str:
+def narrowed(walk: Walk, subject: Subject, around: Surroundings) -> Walk | str:
     """The part of a walk that is joined to the question's other entities, or why there is none.
 
     Each is joined as near to the answers as it can be, and by the walk's own step if that serves.

@@ -13,6 +13,7 @@ from kgplatform.retrieval import wording
 from kgplatform.retrieval.steps import Surroundings
 from kgplatform.store import entities
 
+UNTRAINED = "untrained"
 LINK_COLUMNS = ["id", "name", "mention", "start", "end", "score", "alternatives"]
 ANSWER_COLUMNS = ["id", "name", "score", "predicted", "in_query", "evidence"]
 
@@ -30,6 +31,7 @@ class Linked(TypedDict):
 class Reply(TypedDict):
     question: str
     model: str
+    """The reader that answered, or `untrained`."""
     topic: dict[str, str] | None
     """Its `id`, `name` and `mention`."""
     answers: pd.DataFrame
@@ -57,6 +59,7 @@ class Outcome(NamedTuple):
     path: Path | None = None
     answers: Sequence[Answer] = ()
     truncated: bool = False
+    model: str = UNTRAINED
 
     @property
     def nodes(self) -> set[int]:
@@ -89,7 +92,7 @@ class Namer:
         tables = (pd.DataFrame(map(row, each), columns=LINK_COLUMNS) for each in linking)
         return Linked(text=question.text, entities=next(tables), relations=next(tables))
 
-    def reply(self, question: Question, outcome: Outcome, model: str) -> Reply:
+    def reply(self, question: Question, outcome: Outcome) -> Reply:
         topic, note, query, parameters = None, outcome.note, None, None
         if outcome.topics:
             id, name = self._named(outcome.topics[0].target)
@@ -114,7 +117,7 @@ class Namer:
         ]
         return Reply(
             question=question.text,
-            model=model,
+            model=outcome.model,
             topic=topic,
             answers=pd.DataFrame(rows, columns=ANSWER_COLUMNS),
             truncated=outcome.truncated,
