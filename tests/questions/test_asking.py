@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgplatform import KGPlatformError
-from kgplatform.questions.answering import Belief, Subject, by_reading
+from kgplatform.questions.answering import Subject
+from kgplatform.questions.beliefs import Belief, by_reading
 from kgplatform.questions.linking.linker import Link
 from kgplatform.questions.walks import Condition, Path, as_cypher, follow
 from kgplatform.questions.words import Question, Span
@@ -151,6 +152,23 @@ def test_a_hub_keeps_its_rare_relations(books, monkeypatch):
     monkeypatch.setattr(steps_module, "WIDEST", 1)
     assert list(books.ask("what is Dublin the capital of?")["answers"]["id"]) == ["Ireland"]
     assert books.ask("who was born in Dublin?")["truncated"]
+
+
+def test_a_trained_reader_answers_what_it_knows_and_no_more(db, graph, tmp_path):
+    graph.ingest(FACTS)
+    (examples := tmp_path / "examples.tsv").write_text(
+        "whose brainchild is Emma?\tAusten\nwhose brainchild is Dracula?\tStoker\n"
+        "who printed Emma?\tMurray\nwho printed Sanditon?\tDavies\n"
+    )
+    graph.train("questions", examples=examples)
+    learned, unmet, unanswerable = graph.ask(
+        ["whose brainchild is Sanditon?", "what language is Emma in?", "how heavy is Emma?"]
+    )
+    assert learned["model"] == "questions"
+    assert sorted(learned["answers"]["id"]) == ["Austen", "Dobbs"] == reproduced(db, learned)
+    assert all(learned["answers"]["evidence"])
+    assert (unmet["model"], list(unmet["answers"]["id"])) == ("untrained", ["English"])
+    assert unanswerable["answers"].empty
 
 
 class TestAReadersAnswers:
