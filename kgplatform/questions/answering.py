@@ -10,7 +10,7 @@ from kgplatform.questions.matching import Fit, Posed, match
 from kgplatform.questions.phrasing import Frame
 from kgplatform.questions.replies import Answer, Outcome
 from kgplatform.questions.walks import Condition, Walk, follow
-from kgplatform.questions.words import Question
+from kgplatform.questions.words import AUXILIARIES, Question
 from kgplatform.retrieval.steps import Surroundings
 
 RIVAL = 0.7  # in log odds, behind the topic
@@ -101,6 +101,9 @@ def narrowed(walk: Walk, subject: Subject, around: Surroundings) -> Walk | str:
     question = subject.question
     for link in subject.others:
         node, path = int(link.target), walk.path
+        # In `is Lima the capital of Peru?`, the second entity is the answer.
+        if question.keys[0] in AUXILIARIES and node in walk.layers[-1]:
+            continue
         joins = [
             (hop, step == path.steps[hop], shared, step)
             for hop, layer in enumerate(walk.layers[1:])

@@ -98,6 +98,7 @@ class Question:
         if not any(word.text[0].islower() for word in self.words):
             return frozenset()
         found = {i for i, w in enumerate(self.words) if w.text[0].isupper() and w.key != "i"}
+        found -= {i for i in found if self.text[: self.words[i].start].endswith("? ")}
         opens_name = 1 in found and self.words[0].is_content and self.keys[0] not in ORDERS
         return frozenset(found if opens_name else found - {0})
 

@@ -96,6 +96,11 @@ def test_it_says_why_it_has_no_answer(books, question, reason):
     assert reason in reply["note"]
 
 
+def test_a_question_of_yes_or_no_is_answered_with_its_fact(books):
+    [evidence] = books.ask("is Dublin the capital of Ireland?")["answers"]["evidence"]
+    assert [(edge["head"], edge["tail"]) for edge in evidence] == [("Dublin", "Ireland")]
+
+
 def test_doubts_are_voiced(books):
     assert "taken as [Persuasion]" in books.ask("who wrote Persausion?")["note"]
     for question in ["who is Lucia's child?", "when was Joyce born?"]:

@@ -93,7 +93,7 @@ class Names:
         if any(map(span.overlaps, question.marked)):
             return score - 3
         if question.is_name(span):
-            score += 2.5
+            score += 1.0 if name.islower() else 2.5
         elif question.capitals and name[0].isupper():
             score -= 1.5
         # A question about `Zzyzx Road` is not about `Road`.
