@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgplatform.errors import KGPlatformError
+
 YEAR, MONTH, DAY = 9, 10, 11  # Wikidata's scale of precision, on which a century is 7
 
 ISO = re.compile(
@@ -58,6 +60,14 @@ def parse(text: str, pattern: str | None = None) -> Date | None:
     raise ValueError(f"{text!r} is not a date: write YYYY-MM-DD, or give --date-format")
 
 
+def required(text: str | int) -> int:
+    """The date that a user gave as an option."""
+    with contextlib.suppress(ValueError):
+        if date := parse(str(text)):
+            return date.value
+    raise KGPlatformError(f"{text!r} is not a date. Write YYYY, YYYY-MM or YYYY-MM-DD.")
+
+
 def _from_iso(match: re.Match[str]) -> Date | None:
     if not match["year"].strip("#+-"):
         return None
@@ -90,6 +100,12 @@ def spell(value: int, precision: int | None = None) -> str:
     if precision is not None:
         return f"{text}-00-00/{precision}"
     return text + "".join(f"-{part:02}" for part in (month, day) if part)
+
+
+def spell_period(start: int | None, end: int | None) -> str:
+    """Such as `from 1990 until 1995-06`."""
+    parts = {"from": start, "until": end}
+    return " ".join(f"{word} {spell(date)}" for word, date in parts.items() if date is not None)
 
 
 def respell(text: str, pattern: str) -> str:

@@ -1,6 +1,5 @@
 """Link prediction on a graph: its models, `predict` and `enrich`."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,16 +9,18 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from kgplatform.api import models
+from kgplatform.api import aligners, link_queries, models
 from kgplatform.api.handle import Handle, run_folder
 from kgplatform.api.models import Request, Trained
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.runs import Run
+from kgplatform.loaders.dates import required
 from kgplatform.loaders.queries import Query, read_queries
 from kgplatform.progress import log
-from kgplatform.store import catalogue, entities, guesses, reader, runs
+from kgplatform.store import catalogue, edges, guesses, reader, runs
 from kgplatform.store.names import listed, named_triples, resolve_relation
-from kgplatform.store.snapshot import Integers, Snapshot
+from kgplatform.store.reconcile import unguessed
+from kgplatform.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from kgplatform.links import Predictor
@@ -41,15 +42,18 @@ class LinkMethods(Handle):
         tail: str | None = None,
         *,
         queries: Sequence[Query] | str | Path | None = None,
+        at: str | int | None = None,
         top: int = 10,
+        through: str | None = None,
         model: str | None = None,
         run: str | Path | None = None,
         device: str | None = None,
     ) -> pd.DataFrame:
-        """Rank the entities that could complete a fact. Known facts are left out.
+        """Rank the entities or the relations that could complete a fact, or say when it held.
 
-        Give a relation with a head or a tail; or many `queries`, as a file or as triples with None
-        for the end to find. The column `query` counts them from 0.
+        Give two parts of a fact, or all three; or many `queries`, as a file or as triples with None
+        for the part to find. The column `query` counts them from 0. Known facts are left out or,
+        with a date `at`, those known to hold then. `through` answers from an aligned graph's facts.
         """
         if queries is None:
             queries = [(head, relation, tail)]
@@ -59,13 +63,15 @@ class LinkMethods(Handle):
             queries = read_queries(queries)
         if top < 1:
             raise KGPlatformError("--top must be at least 1.")
-        trained, snapshot = self._trained(model, run), self._snapshot()
-        numbered = self._number(queries, snapshot)
-        found = _load(trained, snapshot, device).predict(numbered, top)
-        numbers = found.pop("entity")
-        found.insert(1, "id", [snapshot.entities.ids[number] for number in numbers])
-        found.insert(2, "name", [snapshot.entities.names[number] for number in numbers])
-        return found
+        date, graph, snapshot = None if at is None else required(at), self._open(), self._snapshot()
+        numbered = link_queries.number(graph, snapshot, queries)
+        if not through:
+            predictor = _load(self._trained(model, run), snapshot, device)
+            return link_queries.answer(predictor, numbered, top, date)
+        if at is not None or ((numbered[:, ::2] >= 0).all(axis=1)).any():
+            raise KGPlatformError("--through finds a head or a tail, and takes no --at.")
+        found = aligners.complete(self._home, graph, through, snapshot, numbered, top, model, run)
+        return link_queries.named(found, "entity", snapshot.entities, np.arange(len(numbered)))
 
     def enrich(
         self,
@@ -73,6 +79,7 @@ class LinkMethods(Handle):
         *,
         relations: str | Sequence[str] = (),
         missing: float = 0.1,
+        dates: bool = False,
         dry_run: bool = False,
         model: str | None = None,
         run: str | Path | None = None,
@@ -82,6 +89,7 @@ class LinkMethods(Handle):
 
         A confidence assumes that the graph lacks the share `missing` of its true facts. It trains
         first if there is no model of the graph as it is now, unless `run` names one to use.
+        With `dates`, it proposes periods for the undated facts instead.
         """
         if not (0 < min_confidence <= 1 and 0 < missing < 1):
             raise KGPlatformError(
@@ -89,11 +97,17 @@ class LinkMethods(Handle):
             )
         snapshot = self._snapshot()
         chosen = [resolve_relation(snapshot.relations, text) for text in listed(relations)]
+        if dates and not snapshot.has_dates:
+            raise KGPlatformError(f"No fact of {self.name} has a date from which to learn others.")
         trained = self._trained(model, run) if run else self._current(snapshot, model, device)
-        found = _load(trained, snapshot, device).propose(min_confidence, chosen or None, missing)
-        triples = found[["head", "relation", "tail"]].to_numpy(np.int64).T
+        predictor = _load(trained, snapshot, device)
+        if dates:
+            found = predictor.propose_dates(min_confidence, chosen or None)
+        else:
+            found = predictor.propose(min_confidence, chosen or None, missing)
+        triples = found[guesses.TRIPLE].to_numpy(np.int64).T
         table = named_triples(snapshot.entities, snapshot.relations, *triples)
-        table = table.assign(**{name: found[name].to_numpy() for name in ("confidence", "reason")})
+        table = table.join(found[[name for name in guesses.DETAILS if name in found]])
         if dry_run:
             return Written(run=None, written=0, predictions=table)
         return self._write(
@@ -103,7 +117,8 @@ class LinkMethods(Handle):
     def write_predictions(self, predictions: pd.DataFrame, model: str = "own") -> Written:
         """Write your own model's guesses as a run, which `accept` and `undo` treat like any other.
 
-        The columns are `head`, `relation` and `tail`, as ids, `confidence`, and maybe `reason`.
+        The columns are `head`, `relation` and `tail`, as ids, `confidence`, and maybe `reason`,
+        `start` and `end`.
         """
         return self._write(guesses.checked(predictions), model=model)
 
@@ -112,15 +127,13 @@ class LinkMethods(Handle):
         return _load(self._trained(model, run), self._snapshot(), "cpu").rules()
 
     def _write(self, table: pd.DataFrame, **details: Any) -> Written:
-        began = time.perf_counter()
         with catalogue.editing(self._connection, self.name) as graph:
             given = guesses.locate(graph, table)
-            entry = runs.begin(graph, "enrich", **details)
-            log.info("Writing guesses as the run %s.", entry.id)
-            written = guesses.write(graph, given, entry.id)
-            seconds = time.perf_counter() - began
-            runs.update(self._connection, entry, state="finished", written=written, seconds=seconds)
-        return Written(run=entry.id, written=written, predictions=table)
+            if "trained_in" in details and "start" in table:
+                # Each model's dates differ a little, which does not make a guess a new one.
+                given = unguessed(given, edges.read(graph, given["head"].unique().to_pylist()))
+            entry = guesses.write_run(graph, given, "enrich", **details)
+        return Written(run=entry.id, written=entry.written or 0, predictions=table)
 
     def _train_links(self, request: Request) -> Trained:
         if request.snapshot is None:
@@ -142,7 +155,7 @@ class LinkMethods(Handle):
         if not trained:
             raise self._untrained(request.model)
         predictor = _load(trained, self._snapshot(request.snapshot), request.device)
-        metrics = predictor.evaluate(request.split)
+        metrics = predictor.evaluate(request.split, request.protocol, request.target)
         return {"run": trained.folder.name, "model": trained.model, **metrics}
 
     def _current(self, snapshot: Snapshot, model: str | None, device: str | None) -> Run:
@@ -156,7 +169,8 @@ class LinkMethods(Handle):
                 self.name,
                 last.folder.name,
             )
-        request = Request(last.model if last else model or "links", device=device)
+        options = last.settings.get("options", {}) if last else {}
+        request = Request(last.model if last else model or "links", device=device, **options)
         trained = Run.open(self._train_on(snapshot, request)["folder"])
         if trained.settings.get("interrupted"):
             raise KeyboardInterrupt  # the model is kept, but whoever pressed Ctrl-C wants no more
@@ -176,27 +190,6 @@ class LinkMethods(Handle):
             return reader.snapshot(self._open())
         return given if isinstance(given, Snapshot) else Snapshot.load(given)
 
-    def _number(self, queries: Sequence[Query], snapshot: Snapshot) -> Integers:
-        """[queries, 3], with -1 at the end to find."""
-        if any(relation is None or (h is None) == (t is None) for h, relation, t in queries):
-            raise KGPlatformError("Give a --relation, and either a --head or a --tail.")
-        texts = {end for head, _, tail in queries for end in (head, tail) if end is not None}
-        numbers = {text: snapshot.entities.numbers.get(text, -1) for text in texts}
-        if names := sorted(text for text, number in numbers.items() if number < 0):
-            ids = entities.resolve_ids(self._open(), names)
-            numbers |= {
-                name: snapshot.entities.numbers[id] for name, id in zip(names, ids, strict=True)
-            }
-        rows = [
-            (
-                -1 if head is None else numbers[head],
-                resolve_relation(snapshot.relations, str(relation)),
-                -1 if tail is None else numbers[tail],
-            )
-            for head, relation, tail in queries
-        ]
-        return np.array(rows, np.int64).reshape(-1, 3)
-
 
 def _load(run: Run, snapshot: Snapshot, device: str | None) -> "Predictor":
     from kgplatform import links
@@ -207,6 +200,6 @@ def _load(run: Run, snapshot: Snapshot, device: str | None) -> "Predictor":
 def _fit(snapshot: Snapshot, request: Request, previous: Path | None, folder: Path) -> Run:
     from kgplatform import links
 
-    names = ("model", "budget", "seed", "device")
+    names = ("model", "budget", "seed", "device", "dates", "negatives")
     options = {name: getattr(request, name) for name in names}
     return links.train(snapshot, folder, previous=previous, **options)

@@ -38,12 +38,16 @@ def demo(database: "Database") -> None:
 @click.option("--relation")
 @click.option("--tail", metavar="ENTITY")
 @click.option("--queries", metavar="FILE", help="Tab-separated triples, each with one ?.")
+@click.option("--at", metavar="DATE", help="Rank for this year, month or day.")
+@click.option("--through", metavar="GRAPH", help="Answer from this aligned graph's facts.")
 @click.option("--top", default=10, show_default=True, help="Candidates for each query.")
 @common.model
 @common.chosen_run
 @common.device
 def predict(database: "Database", graph: str, queries: str | None, **options: Any) -> None:
     """Rank the entities that could complete a fact, and say why.
+
+    A head and a tail rank relations. With all three parts, it says when the fact held.
 
     Example: kgplatform predict films --head Alien --relation genre
     """
@@ -66,6 +70,7 @@ def predict(database: "Database", graph: str, queries: str | None, **options: An
 @click.option("--min-confidence", default=0.8, show_default=True)
 @click.option("--relation", "relations", multiple=True, help="Only this relation; repeatable.")
 @click.option("--missing", default=0.1, show_default=True, help="The share of facts it lacks.")
+@click.option("--dates", is_flag=True, help="Propose dates for undated facts instead.")
 @click.option("--dry-run", is_flag=True, help="Print the predictions instead of writing them.")
 @common.model
 @common.chosen_run

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 from kgplatform.learning.device import Replayed, mixed_precision
 from kgplatform.links.embedding import Embedding
 from kgplatform.links.models.base import crossed, paired
+from kgplatform.links.models.tcomplex import TComplEx
 from kgplatform.links.time.embedding import DatedEmbedding
 
 
@@ -39,7 +40,7 @@ class Recipe:
     margin: float = 0.0
     """If given, HyTE's margin loss replaces the softmax, and entities stay in the unit ball."""
     time_negatives: float = 0.0
-    """The weight of HyTE's time-dependent negatives."""
+    """The weight of the loss that tells a fact's own bin of time from others."""
 
 
 class Negatives:
@@ -144,6 +145,12 @@ class SampledSoftmax:
         if relation_scores is not None:
             outputs.append(cross_entropy(relation_scores.float(), facts[:, 1], reduction="sum"))
             slopes.append(torch.full_like(outputs[-1], 2 * recipe.relation_weight))
+        if isinstance(scoring, TComplEx) and recipe.time_negatives:
+            answers = end_vectors.roll(len(facts), 0)
+            when = scoring.time_query(end_vectors, step_table.index_select(0, steps), answers)
+            bin_scores = crossed(when, step_table[model.num_steps :])  # [queries, bins]
+            outputs.append(cross_entropy(bin_scores, bins, ignore_index=-1, reduction="sum"))
+            slopes.append(torch.full_like(outputs[-1], recipe.time_negatives))
         end_slope, negative_slope, step_slope = torch.autograd.grad(
             outputs, [end_vectors, negative_vectors, step_table], slopes
         )

@@ -71,7 +71,7 @@ class Predictor:
     def evaluate(
         self, split: str = "test", protocol: str | None = None, target: str = "entities"
     ) -> dict[str, Any]:
-        """Predict the `entities`, `relations` or `dates` of the facts of a split, `test` or `valid`.
+        """Predict the `entities`, `relations` or `dates` of the `test` or the `valid` facts.
 
         Validation figures flatter a re-ranker, which is fitted on most of those facts.
         """
@@ -135,9 +135,7 @@ class Predictor:
         query = np.nonzero(found)[0]
         answers = as_facts(np.column_stack([heads[query], steps[query], tails[found]]))
         for row in np.flatnonzero(among(answers, self.snapshot.dated_facts[:, :3])):
-            times = proposals.stated(self.snapshot, answers[row])
-            said = ", ".join(map(proposals.words, times["start"][-3:], times["end"][-3:]))
-            reasons[row] = f"The graph has this fact at other times, such as {said}."
+            reasons[row] = proposals.repetition(self.snapshot, answers[row])
         return pd.DataFrame(
             {
                 "query": query,
@@ -187,10 +185,6 @@ class Predictor:
         missing: float = 0.1,
     ) -> pd.DataFrame:
         """The graph's likely missing facts, if it lacks the share `missing` of its true ones."""
-        if not (0 <= min_confidence <= 1 and 0 < missing < 1):
-            raise KGPlatformError(
-                "--min-confidence and --missing are between 0 and 1, such as 0.5."
-            )
         snapshot, judge, evidence = self.snapshot, self._judge, self._whole_evidence
         ruled_out = union(snapshot.rejected, snapshot.valid_negatives, snapshot.test_negatives)
         edges, confidence = [NO_TRIPLES], [np.empty(0)]

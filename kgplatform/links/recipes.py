@@ -45,7 +45,9 @@ def choose_recipe(
         )
     if isinstance(scoring, Timed):  # A known answer may be wrong for this date, so none is spared.
         penalty = penalty if mean_degree < SPARSE else 0.01
-        recipe = replace(recipe, penalty=penalty, leniency=0.0, smoothness=10.0, undated=0.2)
+        recipe = replace(
+            recipe, penalty=penalty, leniency=0.0, smoothness=1.0, undated=0.2, time_negatives=1.5
+        )
     if device.type != "cuda" or len(facts) < FILLS_A_GPU:
         return recipe
     # The auxiliary loss pays for its time only in long training of wide vectors.

@@ -83,7 +83,7 @@ def train(
         raise KGPlatformError(f"The seed must be between 0 and {2**31 - 1}.")
     clock, where = Budget(budget or DEFAULT_BUDGET), choose_device(device)
     with clock.ended_by_ctrl_c(), seeded(seed, where):
-        job = Job(snapshot, model, seed, where, previous, dates, negatives or "time-dependent")
+        job = Job(snapshot, model, seed, where, previous, dates, negatives)
         job.work(clock)
         settings = job.settings | {
             "budget": clock.seconds if math.isfinite(clock.seconds) else None,
@@ -114,7 +114,7 @@ class Job:
         device: torch.device,
         previous: Path | None,
         dates: bool,
-        negatives: str,
+        negatives: str | None,
     ) -> None:
         self.snapshot, self.model, self.seed, self.device = snapshot, model, seed, device
         self.earlier = _earlier_run(previous, model, seed, snapshot, device)
@@ -135,7 +135,7 @@ class Job:
         function = (SCORINGS | TIMED)[scoring]
         recipe = choose_recipe(function, self.split.train, device, alone=model != "links")
         if model == "hyte":
-            recipe = replace(recipe, time_negatives=TIME_NEGATIVES[negatives])
+            recipe = replace(recipe, time_negatives=TIME_NEGATIVES[negatives or "time-dependent"])
         if model == "rgcn":
             recipe = with_encoder(recipe, self.split.train)
         self.teacher = Teacher(
@@ -151,6 +151,7 @@ class Job:
         )
 
         self.settings: dict[str, Any] = {"seed": seed, "device": str(device), "warm": False}
+        self.settings["options"] = {"dates": dates, "negatives": negatives}
         if model in DECODERS:
             self.settings |= {"scoring": scoring, "embedding": asdict(recipe)}
         self.parts: dict[str, Arrays | None] = {"judge": None}

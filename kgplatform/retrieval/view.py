@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kgplatform.errors import KGPlatformError
 from kgplatform.loaders import dates
 from kgplatform.store import edges
 from kgplatform.store.graph import StoredGraph
@@ -40,13 +39,8 @@ def relation_ids(graph: StoredGraph, texts: Sequence[str]) -> list[str]:
 
 
 def _period(text: str) -> dict[str, object]:
-    try:
-        date = dates.parse(text)
-    except ValueError:
-        date = None
-    if date is None:
-        raise KGPlatformError(f"{text!r} is not a date. Write YYYY, YYYY-MM or YYYY-MM-DD.")
-    year, month = date.value // 10000 * 10000, date.value // 100 * 100
-    last = year + 1231 if date.value == year else month + 31 if date.value == month else date.value
+    date = dates.required(text)
+    year, month = date // 10000 * 10000, date // 100 * 100
+    last = year + 1231 if date == year else month + 31 if date == month else date
     # A fact that ended in 1995, on no known day, may hold on any day of that year.
-    return {"first": date.value, "last": last, "vague": [year, month]}
+    return {"first": date, "last": last, "vague": [year, month]}

@@ -1,12 +1,13 @@
 """Work out what must change so that a graph holds some edges. All writers of edges go by this.
 
 A guess gives way to a rejection of it, and both give way to knowledge: a fact or a held-out
-example. An undated guess gives way to knowledge of any date.
+example. An undated guess gives way to these at any date, and a dated one where their dates overlap.
 """
 
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kgplatform.store import edges
 
@@ -18,9 +19,14 @@ CREATE MACRO same_dates(a, b) AS
     a.start IS NOT DISTINCT FROM b.start AND a."end" IS NOT DISTINCT FROM b."end";
 CREATE MACRO same(a, b) AS
     same_triple(a, b) AND same_dates(a, b) AND a.status = b.status AND a.negative = b.negative;
+CREATE MACRO undated(a) AS coalesce(a.start, a."end") IS NULL;
+CREATE MACRO last_day(date) AS
+    date + CASE WHEN date % 10000 = 0 THEN 1231 WHEN date % 100 = 0 THEN 31 ELSE 0 END;
+CREATE MACRO apart(a, b) AS
+    coalesce(a.start > last_day(b."end") OR b.start > last_day(a."end"), false);
 CREATE MACRO gives_way(a, b) AS
     same_triple(a, b) AND standing(a.status) < standing(b.status)
-    AND (same_dates(a, b) OR coalesce(a.start, a."end") IS NULL);
+    AND (same_dates(a, b) OR undated(a) OR NOT (undated(b) OR apart(a, b)));
 """
 
 NEW = """
@@ -67,3 +73,10 @@ def reconcile(given: pa.Table, stored: pa.Table) -> Changes:
                 for edge, adopted, weight in db.sql(AMENDED).fetchall()
             ],
         )
+
+
+def unguessed(given: pa.Table, stored: pa.Table) -> pa.Table:
+    """The `given` edges whose triples have no guess yet, of whatever dates."""
+    triple = ["head", "relation", "tail"]
+    guessed = stored.filter(pc.field("status") == "predicted").select(triple)
+    return given.join(guessed, triple, join_type="left anti").select(given.column_names)

@@ -108,7 +108,7 @@ def test_mistakes_are_named(cli, name, graph, tmp_path):
         "too small": ["enrich", graph.name],
         "between 0 and 1": ["enrich", name, "--min-confidence", 80],
         "No entity": ["predict", name, "--head", "nobody", "--relation", "speaks"],
-        "either a --head": ["predict", name, "--relation", "speaks"],
+        "at least two of": ["predict", name, "--relation", "speaks"],
         "No such file": ["predict", name, "--queries", tmp_path / "absent"],
         "no run called": ["undo", "enrich-0"],
         "damaged": ["evaluate", name, "--run", broken],

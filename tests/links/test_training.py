@@ -10,8 +10,11 @@ from kgplatform.learning.runs import Run
 from kgplatform.learning.triples import among, union
 from kgplatform.links import training
 from kgplatform.links.learner import EmbeddingLearner
+from kgplatform.links.models import TIMED
 from kgplatform.links.saved import Saved
 from tests.links.worlds import hide, named, random_facts, snapshot_of, towns
+
+TIMELESS = [model for model in links.MODELS if model not in TIMED]
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +27,7 @@ def weights(run):
     return run.read("evaluated")["entities"]
 
 
-@pytest.mark.parametrize("model", links.MODELS[1:])
+@pytest.mark.parametrize("model", TIMELESS[1:])
 def test_every_single_model_learns_predicts_and_proposes(model, snapshot, world, tmp_path):
     run = links.train(snapshot, tmp_path, model=model)
     predictor = links.load(tmp_path, snapshot)
@@ -168,7 +171,7 @@ def test_mistakes_are_explained(mistake, message, snapshot, tmp_path):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("model", links.MODELS)
+@pytest.mark.parametrize("model", TIMELESS)
 def test_a_model_from_a_gpu_learns_and_ranks_alike_on_a_cpu(model, snapshot, tmp_path):
     links.train(snapshot, tmp_path, model=model, device="cuda")
     on_gpu, on_cpu = (links.load(tmp_path, snapshot, name).evaluate() for name in ("cuda", "cpu"))

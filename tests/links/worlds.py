@@ -1,7 +1,10 @@
 """Small seeded graphs whose regularities are known."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from kgplatform.store import periods
 from kgplatform.store.snapshot import Snapshot, Vocabulary
 
 
@@ -55,3 +58,36 @@ def hide(facts, share=0.1, seed=1):
 def random_facts(entities, relations, count, seed=0):
     rows = np.random.default_rng(seed).integers([entities, relations, entities], size=(count, 3))
     return [(f"e{h}", f"r{r}", f"e{t}") for h, r, t in rows]
+
+
+def lives(people=240, seed=0):
+    """Dated facts, as (head, relation, tail, first year, last year).
+
+    One studies from 18 to 22, at the school of that decade; a marriage is mutual; and one returns
+    to the same resort.
+    """
+    random, facts = np.random.default_rng(seed), []
+    for number in range(people):
+        if number % 2 == 0:
+            born, wed = int(random.integers(1902, 1982)), int(random.integers(20, 40))
+        person, resort = f"person{number}", f"resort{random.integers(30)}"
+        facts += [
+            (person, "born in", f"town{random.integers(12)}", born, born),
+            (person, "studied at", f"school{(born + 18) // 10}", born + 18, born + 22),
+            (person, "married to", f"person{number ^ 1}", born + wed, born + wed + 25),
+            *((person, "visited", resort, born + age, born + age) for age in (30, 40)),
+        ]
+    return facts
+
+
+def dated_snapshot_of(facts, **parts):
+    """As `snapshot_of`, from rows of `lives`. A year may be None."""
+    parts = {"facts": facts, **parts}
+    plain = snapshot_of(**{name: [row[:3] for row in rows] for name, rows in parts.items()})
+    dated = {}
+    for name, rows in parts.items():
+        triples = [numbered(plain.entities, plain.relations, [row[:3]])[0] for row in rows]
+        years = np.array([row[3:] for row in rows], float)
+        table = np.column_stack([triples, periods.pack(*periods.encode(10_000 * years).T)])
+        dated[f"dated_{name}"] = np.unique(table[table[:, 3] > 0], axis=0)
+    return replace(plain, **dated)

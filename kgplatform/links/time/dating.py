@@ -49,7 +49,7 @@ class Dater:
         budget: Budget,
         seed: int,
     ) -> Self:
-        """Each lesson is dated facts that its evidence never saw, as `held_back` are to `evidence`."""
+        """A lesson is facts that its evidence never saw, as `held_back` are to `evidence`."""
         trees = _fit_trees(lessons, budget, seed)
         facts = held_back[held_back[:, 3] > 0]
         periods, scores = _choose(trees, evidence, facts[:, :3])

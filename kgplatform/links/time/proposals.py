@@ -6,7 +6,7 @@ import pandas as pd
 from kgplatform.learning.triples import among, without
 from kgplatform.links.evidence import Evidence
 from kgplatform.links.time.dating import Dater
-from kgplatform.loaders.dates import spell
+from kgplatform.loaders.dates import spell_period
 from kgplatform.store import periods as packed
 from kgplatform.store.snapshot import Integers, Snapshot
 
@@ -52,10 +52,11 @@ def usually_dated(snapshot: Snapshot, triples: Integers) -> Integers:
     return np.flatnonzero((2 * dated > facts)[triples[:, 1]])
 
 
-def words(start: object, end: object) -> str:
-    """A period as `from 1990 until 1995-06`. Either date may be missing."""
-    parts = [("from", start), ("until", end)]
-    return " ".join(f"{word} {spell(int(date))}" for word, date in parts if pd.notna(date))  # type: ignore[call-overload]
+def repetition(snapshot: Snapshot, triple: Integers) -> str:
+    """The reason for guessing a fact that the graph has for other dates."""
+    ends = stated(snapshot, triple)[["start", "end"]].to_numpy(object, na_value=None).tolist()
+    times = "once" if len(ends) == 1 else f"{len(ends)} times, the last"
+    return f"The graph has this fact {times} {spell_period(*ends[-1])}."
 
 
 def _dates(periods: Integers) -> pd.DataFrame:
