@@ -6,12 +6,13 @@
 import random
 import statistics
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from unittest import mock
 
 import click
 import numpy as np
+from lightgbm import Booster
 
 import kgplatform
 from benchmarks import gold_queries
@@ -21,7 +22,7 @@ from kgplatform.api.graph import Graph
 from kgplatform.learning.text import DEFAULT_ENCODER
 from kgplatform.loaders.questions import Example, read_examples
 from kgplatform.questions import phrasing
-from kgplatform.questions.linking import reranker
+from kgplatform.questions.linking import distances, reranker
 from kgplatform.questions.linking.linker import METHODS, Linker
 from kgplatform.questions.words import Question, keys
 from kgplatform.retrieval.steps import Surroundings
@@ -50,6 +51,7 @@ def metaqa_retyped(bench: Bench) -> Figures:
     with mock.patch.dict(phrasing.STANDS_FOR, clear=True):
         literal = answered(graph, examples[:SAMPLE])
     return {
+        "link_alone": _topics_found(graph, examples, "rerank").mean(),
         "1_hop": answered(graph, examples[:SAMPLE]),
         "1_hop_without_stand_ins": literal,
         "lower_case": answered(graph, lowered),
@@ -67,25 +69,26 @@ def pathquestion(bench: Bench) -> Figures:
     return figures
 
 
-def webqsp(bench: Bench, split: str = "test") -> Figures:
+def webqsp(bench: Bench) -> Figures:
     """A mention is ambiguous if several entities' names hold all of its words."""
     graph = _loaded(bench, "fb15k-237")
-    examples = webqsp_examples(graph, bench.data, split)
+    examples = webqsp_examples(graph, bench.data, "test")
     names = [set(keys(name)) for name in graph.snapshot().entities.names]
     mentions = (set(keys(" ".join(each.mentions))) for each in examples)
     ambiguous = np.array([bool(m) and sum(map(m.issubset, names)) > 1 for m in mentions])
     figures: Figures = {"questions": len(examples), "ambiguous": int(ambiguous.sum())}
-    rights = {}
-    for method in METHODS:
-        linked = graph.link([each.question for each in examples], method=method)
-        firsts = (tuple(each["entities"]["id"][:1]) for each in linked)
-        right = rights[method] = np.array(
-            [f == e.topics for f, e in zip(firsts, examples, strict=True)]
-        )
-        figures[method] = {"all": right.mean(), "ambiguous": right[ambiguous].mean()}
-    for method in METHODS[:2]:
-        figures[method]["won"] = int((rights[method] > rights["text"])[ambiguous].sum())
-        figures[method]["lost"] = int((rights[method] < rights["text"])[ambiguous].sum())
+    rights = {method: _topics_found(graph, examples, method) for method in METHODS}
+    with mock.patch.object(distances, "measure", _without_hops(distances.measure)):
+        blind = fit_reranker(graph, webqsp_examples(graph, bench.data, "train"))
+        with mock.patch.object(reranker, "_trees", cache(lambda: Booster(model_str=blind))):
+            rights["rerank_without_hops"] = _topics_found(graph, examples, "rerank")
+    for method, found in rights.items():
+        figures[method] = {
+            "all": found.mean(),
+            "ambiguous": found[ambiguous].mean(),
+            "rerank_wins": int((rights["rerank"] > found)[ambiguous].sum()),
+            "rerank_loses": int((rights["rerank"] < found)[ambiguous].sum()),
+        }
     return figures
 
 
@@ -189,6 +192,20 @@ def fit_reranker(graph: Graph, examples: Sequence[Example]) -> str:
         rows.append(reranker.features(lists)[kept])
         right.append(np.array([target in gold for target in targets], bool)[kept])
     return reranker.fit(np.concatenate(rows), np.concatenate(right))
+
+
+def _topics_found(graph: Graph, examples: Sequence[Example], method: str) -> np.ndarray:
+    linked = graph.link([each.question for each in examples], method=method)
+    firsts = (tuple(each["entities"]["id"][:1]) for each in linked)
+    return np.array([first == each.topics for first, each in zip(firsts, examples, strict=True)])
+
+
+def _without_hops(measure: Callable[..., distances.Lists]) -> Callable[..., distances.Lists]:
+    def blinded(*arguments: object) -> distances.Lists:
+        lists = measure(*arguments)
+        return lists._replace(hops=np.full_like(lists.hops, distances.FAR))
+
+    return blinded
 
 
 def _without_answers(bench: Bench, graph: Graph, examples: Sequence[Example]) -> float:

@@ -40,7 +40,8 @@ class QuestionMethods(ReaderMethods):
     ) -> "Linked | list[Linked]":
         """The entities and relations that a text names.
 
-        `method` chooses among candidates: `rerank` or `route` jointly, or `text` one by one.
+        `method` chooses among candidates: `rerank` or `route` jointly, or one by one by `text`
+        alone or with ties going to the highest `degree`.
         """
         from kgplatform.questions import asking
 

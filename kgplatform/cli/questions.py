@@ -25,10 +25,10 @@ encoder = click.option("--encoder", metavar="MODEL", help="A sentence model's na
 @click.argument("text")
 @click.option(
     "--method",
-    type=click.Choice(["rerank", "route", "text"]),
+    type=click.Choice(["rerank", "route", "degree", "text"]),
     default="rerank",
     show_default=True,
-    help="How to choose among candidates: jointly, in either way, or by the text alone.",
+    help="How to choose among candidates: jointly in either way, or one by one.",
 )
 @encoder
 def link(database: "Database", graph: str, text: str, **options: Any) -> None:

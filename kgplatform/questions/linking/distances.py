@@ -26,6 +26,8 @@ class Lists(NamedTuple):
     phrase: Integers
     rank: Integers
     score: Doubles
+    other_type: Doubles
+    """The best score of its phrase as the other type."""
     is_entity: Doubles
     degree: Doubles
     """An entity's neighbours; 0 for a relation."""
@@ -70,6 +72,7 @@ def measure(phrases: Sequence[Phrase], around: Surroundings) -> Lists:
         phrase=np.array([phrase for phrase, _, _ in rows], np.int64),
         rank=np.array([rank for _, rank, _ in rows], np.int64),
         score=np.array([candidate.score for _, _, candidate in rows]),
+        other_type=np.array([phrases[phrase].other_score for phrase, _, _ in rows]),
         is_entity=np.array([isinstance(target, int) for target in targets], float),
         degree=np.array([len(neighbours[t]) if isinstance(t, int) else 0 for t in targets], float),
         hops=table,

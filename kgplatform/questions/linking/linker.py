@@ -15,7 +15,7 @@ from kgplatform.questions.linking.phrases import Phrase
 from kgplatform.questions.words import Question, Span
 from kgplatform.retrieval.steps import Surroundings
 
-METHODS = ("rerank", "route", "text")
+METHODS = ("rerank", "route", "degree", "text")
 DOUBT = 0.2  # below this confidence, a phrase is tried as the other type
 LEAST = 0.1  # and below this, it links to nothing
 LAST_RESORT = 0.02  # unless no other phrase links to an entity
@@ -96,7 +96,8 @@ class Linker:
             candidates = [each for phrase in found for each in phrase.candidates]
             ranked: list[Choice] = [[] for _ in found]
             is_chosen = np.isin(np.arange(len(score)), chosen)
-            for row in np.lexsort([-lists.degree, -score, ~is_chosen]).tolist():
+            ties = -lists.degree * (self._method != "text")
+            for row in np.lexsort([ties, -score, ~is_chosen]).tolist():
                 target, span, _ = candidates[row]
                 ranked[lists.phrase[row]].append(Link(target, span, float(expit(score[row]))))
             choices.append(ranked)
@@ -106,7 +107,7 @@ class Linker:
 def _doubtful(found: list[Phrase], choices: list[Choice]) -> list[int]:
     """The phrases to flip, likeliest name first. With no entity, that name is always tried."""
     able = [i for i, phrase in enumerate(found) if phrase.can_flip]
-    able.sort(key=lambda i: -found[i].flipped.candidates[0].score)
+    able.sort(key=lambda i: -found[i].other_score)
     names = [] if _linking(choices).entities else [i for i in able if not found[i].is_entity]
     return [i for i in able if choices[i][0].confidence < DOUBT or i in names[:1]]
 

@@ -20,6 +20,7 @@ MOST_SLIPS = 3
 RARE = 11.0  # a word this rare is likelier a name, or a slip, than an ordinary word
 SURE, HOPELESS = 1.0, -4.0  # log odds
 BY_ID = 8.0
+ALIAS = 0.7  # how much less it is worth than the name
 QUALIFIER = re.compile(r"(?<=\S)[ _]\(.*\)$")  # as in `Heat (1995 film)`
 
 
@@ -69,9 +70,9 @@ class Names:
     def _matches(self, question: Question, hits: Hits) -> list[Match]:
         aligner = Aligner(question)
         found = (
-            Match(self._score(question, name, alignment), alignment.span, node)
+            Match(self._score(question, name, alignment) - cost, alignment.span, node)
             for node, names in hits.items()
-            for name in {form for name in names for form in _forms(name)}
+            for name, cost in _forms(names).items()
             for alignment in aligner.align(keys(name))
         )
         return [match for match in found if match.score > HOPELESS]
@@ -104,7 +105,7 @@ class Names:
 
     def _doubtful(self, question: Question, hits: Hits, matches: list[Match]) -> list[int]:
         """The words that may be misspelt: strange ones that no name has, or any if nothing fits."""
-        places = [i for i, word in enumerate(question.words) if word.is_content and word.key[2:]]
+        places = [i for i, word in enumerate(question.words) if word.is_content]
         if any(match.score > SURE for match in matches):
             known = {key for names in hits.values() for name in names for key in keys(name)}
             places = [i for i in self._strange(question) if question.keys[i] not in known]
@@ -112,9 +113,9 @@ class Names:
         return places[:MOST_SLIPS]
 
     def _ranked(self, question: Question, matches: list[Match]) -> list[Match]:
-        """Beside a strange word that nothing matches, an ordinary word is hardly the topic."""
+        """Beside a name that nothing matches, an ordinary word is hardly the topic."""
         named = {i for match in matches if match.score > 0 for i in match.span.places}
-        has_stranger = not named.issuperset(self._strange(question))
+        has_stranger = question.names_outside(named) is not None
         best: dict[tuple[Span, int], float] = {}
         for score, span, node in sorted(matches):
             is_plain = not question.is_name(span) and self._rarity(question, span.places) < RARE
@@ -174,9 +175,13 @@ class Aligner:
         return self._near[word]
 
 
-def _forms(name: str) -> tuple[str, ...]:
-    """A name, and what people leave of it."""
-    return name, QUALIFIER.sub("", name), name.replace("'", "")
+def _forms(names: list[str]) -> dict[str, float]:
+    """A name, its aliases and what people leave of them, each with its cost."""
+    return {
+        form: ALIAS * (place > 0)
+        for place, name in reversed(list(enumerate(names)))
+        for form in (name, QUALIFIER.sub("", name), name.replace("'", ""))
+    }
 
 
 def _search(question: Question) -> Search:
@@ -197,7 +202,8 @@ def _search(question: Question) -> Search:
 def _loose_search(question: Question, place: int) -> Search:
     """A word that may be misspelt, and its neighbours to tell among the names that are near it."""
     beside = question.words[max(place - 1, 0) : place + 2]
-    return Search([], [word.text for word in beside], [question.words[place].text])
+    word, minor = question.words[place].text, [word.text for word in beside]
+    return Search([], minor, [word]) if len(word) > 3 else Search([word], minor)
 
 
 def _unindexed(question: Question, matches: list[Match]) -> list[str]:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kgplatform.questions.lexicon import Relations
-from kgplatform.questions.linking.names import Match
+from kgplatform.questions.linking.names import HOPELESS, Match
 from kgplatform.questions.words import Question, Span
 
 CANDIDATES = 10
 BEHIND = 4.0  # how far a candidate's log odds may trail the best of its list
 NAMELIKE = -2.0
+BENEFIT = 1.5  # `russia` is somewhat like `country`, and is no relation
 
 
 class Candidate(NamedTuple):
@@ -37,8 +38,13 @@ class Phrase:
         return self.entities if self.is_entity else self.relations
 
     @property
+    def other_score(self) -> float:
+        others = self.relations if self.is_entity else self.entities
+        return others[0].score if others else HOPELESS
+
+    @property
     def can_flip(self) -> bool:
-        return any(each.score > NAMELIKE for each in self.flipped.candidates)
+        return self.other_score > NAMELIKE
 
     @property
     def flipped(self) -> "Phrase":
@@ -62,7 +68,7 @@ def find(question: Question, matches: list[Match], relations: Relations) -> list
         if score > NAMELIKE and not any(map(span.overlaps, taken)):
             is_named = question.is_name(span) or len(span.places) > 2
             rivals = [] if is_named else _relations(question, span, relations)
-            if all(score > rival.score for rival in rivals):
+            if all(score + BENEFIT > rival.score for rival in rivals):
                 taken[span] = True
     left = set(range(len(question.words))).difference(*(span.places for span in taken))
     taken |= dict.fromkeys(_runs(question, sorted(left)), False)

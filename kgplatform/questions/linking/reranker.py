@@ -22,6 +22,8 @@ FEATURES = {
     "connection_count": 1,
     "hop_count": -1,
     "degree_share": 1,
+    "degree_overall": 1,
+    "other_type": -1,
 }
 """Each with the direction in which it may move a score."""
 CONNECTED = 2  # hops
@@ -42,6 +44,8 @@ def features(lists: Lists) -> Doubles:
             (weights * (lists.hops <= CONNECTED)).sum(axis=1),
             ((weights * lists.hops).sum(axis=1) + 0.1 * FAR / 2) / (total + 0.1),
             (1 + lists.degree) / (same * (1 + lists.degree)).max(axis=1, initial=1),
+            (1 + lists.degree) / (1 + lists.degree.max(initial=0)),
+            lists.other_type,
         ]
     )
     return columns
@@ -66,7 +70,7 @@ def fit(rows: Doubles, right: Mask) -> str:
         "verbose": -1,
     }
     data = lightgbm.Dataset(rows, right, init_score=_prior(rows), feature_name=list(FEATURES))
-    return lightgbm.train(settings, data, 40).model_to_string()
+    return lightgbm.train(settings, data, 60).model_to_string()
 
 
 def _prior(rows: Doubles) -> Doubles:

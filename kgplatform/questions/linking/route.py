@@ -12,12 +12,13 @@ from kgplatform.questions.linking.distances import Lists
 from kgplatform.store.snapshot import Integers
 
 MOST_PHRASES = 8  # in one route; a longer question takes several
-HOP = 0.3  # in the text's log odds
+HOP = 0.2  # in the text's log odds
+FAME = 0.25  # the same, for the logarithm of an entity's degree
 
 
 def choose(lists: Lists) -> list[int]:
     """The chosen candidates, one for each phrase."""
-    visit = -lists.score - 0.01 * np.log1p(lists.degree)  # a tie goes to the better known
+    visit = -lists.score - FAME * np.log1p(lists.degree)
     chosen = []
     for part in np.unique(lists.phrase // MOST_PHRASES):
         rows = np.flatnonzero(lists.phrase // MOST_PHRASES == part)
