@@ -108,7 +108,7 @@ def shuffled(bench: Bench) -> Figures:
     return {"hits_at_1": scores, "same_edges": np.array_equal(first, second)}
 
 
-def hidden_facts(bench: Bench, model: str, count: int = 500) -> Figures:
+def hidden_facts(bench: Bench, count: int = 500) -> Figures:
     """Zero-shot alignment of entities that lose all their facts, and completion of other facts."""
     case = Case.dbp15k(bench, "zh")
     whole = case.left.snapshot()
@@ -124,7 +124,7 @@ def hidden_facts(bench: Bench, model: str, count: int = 500) -> Figures:
     listed = pd.DataFrame({"id": entities, "name": whole.entities.names})
     case.left.ingest(facts.drop(hidden.index), entities=listed)
     case.test = bare
-    zero_shot = case.align("--model", model)
+    zero_shot = case.align("--model", "kdcoe")
 
     known = hidden[hidden["relation"].isin(case.left.snapshot().relations.ids)]
     queries = [(head, relation, None) for head, relation, _ in known.itertuples(index=False)]
@@ -185,7 +185,6 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
         for language in ("zh", "fr")
     },
     "align/shuffled": shuffled,
-    "align/hidden-facts/kdcoe": partial(hidden_facts, model="kdcoe"),
-    "align/hidden-facts/default": partial(hidden_facts, model="alignment"),
+    "align/hidden-facts": hidden_facts,
     "align/across-sources": across_sources,
 }

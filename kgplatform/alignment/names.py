@@ -19,6 +19,7 @@ from kgplatform.store.snapshot import Integers
 LONGEST = 200  # characters of a name or a description that are read
 BATCH = 4096
 FEWEST_TESTS = 3
+CLEAR = 0.4  # a gap between mean cosines that leaves no doubt
 CODE = re.compile(r"(?=.*\d)[!-~]+")
 """A name like Q42, /m/0282x or a UUID, which means nothing to a sentence model."""
 NUMBERED = re.compile(rf"{CODE.pattern}|.*\d")
@@ -55,6 +56,13 @@ def spelling(left: list[str], right: list[str]) -> Sparse:
     return Sparse(both[: len(left)], both[len(left) :])
 
 
+def support(view: Sparse | Dense, seeds: Integers) -> float:
+    """From 0 to 1: how clearly the seeds are more alike than the same entities wrongly paired."""
+    if len(seeds) < FEWEST_TESTS:
+        return 1.0
+    return float(np.clip((view.of(seeds) - view.of(_shifted(seeds))).mean() / CLEAR, 0, 1))
+
+
 def _numbers_tell(problem: Problem) -> bool:
     """Whether names such as Q42 or `node 7` agree between the graphs by more than coincidence.
 
@@ -70,8 +78,7 @@ def _numbers_tell(problem: Problem) -> bool:
 
     if len(tests := known[numbered(known)]) >= FEWEST_TESTS:
         spelt = spelling([left[n] for n in tests[:, 0]], [right[n] for n in tests[:, 1]])
-        own = np.arange(len(tests)).repeat(2).reshape(-1, 2)
-        return bool(spelt.of(own).mean() > spelt.of(_shifted(own)).mean() + 0.2)
+        return support(spelt, np.arange(len(tests)).repeat(2).reshape(-1, 2)) > 0.5
     place = {name: number for number, name in enumerate(right) if name}
     equal = np.array([(n, place[name]) for n, name in enumerate(left) if name in place], int)
     equal = equal.reshape(-1, 2)

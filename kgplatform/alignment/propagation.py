@@ -39,10 +39,11 @@ class Links:
             return np.asarray(np.log1p(size / counts) / np.log1p(size))
 
         joined, link = np.unique(heads * size + tails, return_inverse=True)
-        self.ends = np.column_stack(np.divmod(joined, size))  # [links, 2]
+        starts, ends = np.divmod(joined, size)
+        self.ends = np.column_stack([starts, ends])  # [links, 2]
         self.steps = matrix(1, link, steps, (len(joined), num_steps))  # [links, steps]
-        degrees = np.bincount(self.ends[:, 0], minlength=size)
-        self.neighbours = matrix(rarity(degrees[self.ends[:, 1]]), *self.ends.T, (size, size))
+        degrees = np.bincount(starts, minlength=size)
+        self.neighbours = matrix(rarity(degrees[ends]), starts, ends, (size, size))
         self.spread = unit_rows(self.neighbours)
         self.echo: Floats = (self.spread * self.spread.T).sum(axis=1)  # what two steps bring back
 
@@ -65,7 +66,8 @@ class Propagation:
     def __init__(
         self, left: Links, right: Links, labels: Labels, random: np.random.Generator
     ) -> None:
-        matched = matrix(labels.weights, *labels.pairs.T, (left.size, right.size))
+        ones, others = labels.pairs.T
+        matched = matrix(labels.weights, ones, others, (left.size, right.size))
         near, far = (np.minimum(matched.sum(axis=axis), 1) + UNMATCHED for axis in (1, 0))
         together, lefts, rights = coincidences(left, right, labels)
         found = together.tocoo()
@@ -88,8 +90,8 @@ class Propagation:
         self._relations = Sparse(unit_rows(left.profile @ steps), right.profile)
         vectors = random.standard_normal((len(labels.pairs), DIM), np.float32)
         self._two_steps = Dense(
-            _two_steps(left, labels.pairs[:, 0], labels.weights, vectors),
-            _two_steps(right, labels.pairs[:, 1], labels.weights, vectors),
+            _two_steps(left, ones, labels.weights, vectors),
+            _two_steps(right, others, labels.weights, vectors),
         )
 
     def shortlist(self, size: int, taken: Integers) -> Integers:

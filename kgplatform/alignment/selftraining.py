@@ -23,7 +23,7 @@ BY_FACTS, BY_NAME = 30, 10  # the lengths of an entity's shortlists
 FAINTEST = 0.1  # the least share that makes a pair a label
 ENOUGH = 100  # held-out seeds to weigh the evidence by; short of that, all seeds are used
 SINGLE = 5.0  # the evidence at which a pair is as likely as no match
-HEAD_START = 6.0
+NEAR_MISSES = 50  # a wrong seed is taken to be this much likelier than a random pair
 
 USUAL = {
     "neighbours": 5.0,
@@ -51,7 +51,7 @@ def fit(problem: Problem, settings: Settings) -> Outcome:
 
         trial = rounds(TRIAL_ROUNDS, settings.held_out, settings.budget.part(0.7))
         final = rounds(FINAL_ROUNDS, np.zeros_like(settings.held_out), settings.budget)
-    counted = {kind: view for kind, view in training.views.items() if training.weights[kind] > 1}
+    counted = {kind: view for kind, view in training.views.items() if training.weights[kind] > 2}
     return Outcome(trial, final, training.trust, training.curve, training.weights, counted)
 
 
@@ -65,6 +65,10 @@ class SelfTraining:
                 f"There are no names to match {problem.left.graph} and {problem.right.graph} by, "
                 "and ids alone would mislead. Give some known pairs with --seeds."
             )
+        self._usual = USUAL | {
+            kind: USUAL[kind] * names.support(view, problem.seeds)
+            for kind, view in self.views.items()
+        }
         self._by_name = union(NO_PAIRS, *(v.shortlist(BY_NAME) for v in self.views.values()))
         self._guesses = Labels(NO_PAIRS, np.empty(0))
         self._sound = 0.8
@@ -93,13 +97,15 @@ class SelfTraining:
         pairs = union(propagated.shortlist(BY_FACTS, certain), self._by_name, self._guesses.pairs)
         if hidden.any() or not self.weights:
             examples = seeds[hidden] if hidden.sum() >= ENOUGH else seeds
-            self.weights = weighing.weigh(evidence, pairs, examples, USUAL, len(problem.right))
+            self.weights = weighing.weigh(
+                evidence, pairs, examples, self._usual, len(problem.right)
+            )
         pairs = without(pairs[matching.free(pairs, certain)], problem.rejected)
         pairs = union(pairs, seeds[on_trial])
         scored = Scored(pairs, weighing.score(evidence, pairs, self.weights) - SINGLE)
 
         places, favoured = matching.positions(pairs, seeds[on_trial]), scored.scores.copy()
-        favoured[places] += HEAD_START + logit(self._sound)
+        favoured[places] += logit(self._sound) + np.log(max(len(problem.right) / NEAR_MISSES, 4))
         shares = matching.balance(Scored(pairs, favoured))
         self.trust[on_trial] = shares[places]
         self._sound = (shares[places].sum() + 4) / (len(places) + 5)

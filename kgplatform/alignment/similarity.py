@@ -61,6 +61,13 @@ class Dense(NamedTuple):
             _keep_best(scores, start, across, down)
         return union(_listed(across[0]), _listed(down[0])[:, ::-1])
 
+    def shortlist_of_rest(self, size: int, taken: Integers) -> Integers:
+        """As `shortlist`, among the entities that are in no pair that is `taken`."""
+        lefts = np.setdiff1d(np.arange(len(self.left)), taken[:, 0])
+        rights = np.setdiff1d(np.arange(len(self.right)), taken[:, 1])
+        found = Dense(self.left[lefts], self.right[rights]).shortlist(size)
+        return np.column_stack([lefts[found[:, 0]], rights[found[:, 1]]])
+
     def _blocks(self) -> Iterator[tuple[int, Floats]]:
         left, right = torch.from_numpy(self.left), torch.from_numpy(self.right)
         height = max(CHUNK // max(len(right), 1), 128)

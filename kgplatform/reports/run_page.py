@@ -1,11 +1,13 @@
 """The page on which a person judges a run."""
 
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from kgplatform.learning.runs import Run
+from kgplatform.loaders.dates import spell_period
 from kgplatform.reports import pages, plots
 from kgplatform.store.runs import RunEntry
 
@@ -51,8 +53,15 @@ def write_alignment(
 
 
 def _page(path: Path, template: str, guesses: pd.DataFrame | None, **values: object) -> Path:
+    if guesses is not None and "start" in guesses:
+        guesses = guesses.assign(relation_name=list(map(_dated, guesses.to_dict("records"))))
     rows = (
         None if guesses is None else guesses[COLUMNS][:MOST_GUESSES].fillna("").to_numpy().tolist()
     )
     total = 0 if guesses is None else len(guesses)
     return pages.write(path, template, guesses=rows, total=total, **values)
+
+
+def _dated(guess: dict[Hashable, Any]) -> str:
+    name, start, end = guess["relation_name"], guess["start"], guess["end"]
+    return str(name) if start is None and end is None else f"{name} ({spell_period(start, end)})"

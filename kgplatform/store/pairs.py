@@ -24,7 +24,7 @@ def numbered(pairs: pd.DataFrame, source: str, graphs: dict[str, Vocabulary]) ->
     numbers = _number(pairs, left, right)
     if len(pairs) > 1 and (numbers[0] < 0).all():  # a header
         pairs, numbers = pairs[1:], numbers[1:]
-    known = (numbers >= 0).all(axis=1)
+    known = numbers.min(axis=1) >= 0
     if not known.all():
         row, end = np.argwhere(numbers < 0)[0]
         fault = (

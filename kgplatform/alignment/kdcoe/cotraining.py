@@ -16,8 +16,8 @@ from kgplatform.learning.triples import Floats, union, without
 from kgplatform.progress import log
 from kgplatform.store.snapshot import Integers
 
-MOST_ROUNDS = 5
-FACT_EPOCHS, TEXT_EPOCHS = (20, 5), (4, 1)  # in the first round, and in each later one
+MOST_ROUNDS = 8
+FACT_EPOCHS, TEXT_EPOCHS = (20, 3), (6, 1)  # in the first round, and in each later one
 FACT_BATCH, TEXT_BATCH = 4096, 256
 FEWEST_STEPS = 30
 SURE = 0.8
@@ -34,7 +34,7 @@ def fit(problem: Problem, settings: Settings) -> Outcome:
     facts = torch.from_numpy(translations.facts).to(device)
 
     def judged(name: str, view: Dense) -> Scored:
-        shortlist, size = _shortlist(view, given), len(problem.right)
+        shortlist, size = view.shortlist_of_rest(SHORTLIST, given), len(problem.right)
         return weighing.judge(lambda pairs: {name: view.of(pairs)}, shortlist, held_out, size)[0]
 
     pairs, curve, parts = given, list[Point](), dict[str, Scored]()
@@ -84,13 +84,6 @@ def _check(problem: Problem, settings: Settings) -> None:
 def _schedule(epochs: float, batch_size: int, examples: int) -> loop.Schedule:
     fewest = FEWEST_STEPS * min(batch_size / examples, 1)
     return loop.Schedule(max(epochs, fewest), batch_size, checks=1)
-
-
-def _shortlist(view: Dense, taken: Integers) -> Integers:
-    lefts = np.setdiff1d(np.arange(len(view.left)), taken[:, 0])
-    rights = np.setdiff1d(np.arange(len(view.right)), taken[:, 1])
-    found = Dense(view.left[lefts], view.right[rights]).shortlist(SHORTLIST)
-    return np.column_stack([lefts[found[:, 0]], rights[found[:, 1]]])
 
 
 def _sure(scored: Scored, given: Integers, held_out: Integers) -> Integers:

@@ -83,7 +83,7 @@ class FactLearner:
         is_foreign = (batch[:, :1] < offset).repeat(2, 1) != (drawn < offset)
         scores = torch.cat([right, wrong.masked_fill(is_foreign, -torch.inf)], dim=1)
         gaps = (lefts @ model.map - rights).square().sum(dim=1)
-        loss = -scores.log_softmax(dim=1)[:, 0].mean() + PULL * gaps.mean()
+        loss: Tensor = -scores.log_softmax(dim=1)[:, 0].mean() + PULL * gaps.mean()
         loss.backward()
         self._adam.step()
         return loss.detach()

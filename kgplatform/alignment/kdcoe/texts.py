@@ -17,7 +17,7 @@ from kgplatform.learning.descent import Adam
 LONGEST = 36  # tokens, as in the paper
 HIDDEN = 64
 SHARPNESS = 20.0
-LEARNING_RATE = 0.003
+LEARNING_RATE = 0.005
 READ_AT_ONCE = 1024
 
 

@@ -1,25 +1,30 @@
 """A graph network over both graphs, with a margin loss in which a pair counts by its trust.
 
-loss = Σ trust(x, y) · max(0, margin + d(x, y) - d(x, y')), and likewise for x'
+loss = Σ trust(x, y) · max(0, margin - cos(x, y) + cos(x, y')), and likewise for x'
+
+The negative y' is the nearest of some random entities, taken softly so that several share in it.
 """
 
+import math
 import warnings
 from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import normalize, relu
 
-from kgplatform.alignment.problem import Problem
-from kgplatform.learning.descent import Adam
+from kgplatform.alignment.propagation import Links
 from kgplatform.learning.pyg import MessagePassing
-from kgplatform.learning.triples import union
+from kgplatform.store.snapshot import Integers
 
 DIM, LAYERS = 96, 2
-MARGIN = 0.6
-RIVALS = 512  # entities drawn for each batch, of which each pair's nearest is its negative
-LEARNING_RATE = 0.05
+DROPOUT = 0.3
+MARGIN = 1.0
+RIVALS, HARDNESS = 512, 15.0
+LEARNING_RATE, SHARED_RATE = 0.05, 0.02  # of an entity's own features, and of all else
+FAINT = 1e-5  # Adam's epsilon: by default it would move distant entities as far as near ones
 
 
 class Convolution(MessagePassing):  # type: ignore[misc]
@@ -34,11 +39,12 @@ class Convolution(MessagePassing):  # type: ignore[misc]
         return gathered * self.gain
 
     def message_and_aggregate(self, adjacency: Tensor, x: Tensor) -> Tensor:
-        return _Symmetric.apply(adjacency, x)
+        gathered: Tensor = _Symmetric.apply(adjacency, x)
+        return gathered
 
 
 class _Symmetric(torch.autograd.Function):
-    """A product with a symmetric sparse matrix. Torch would transpose it at every step."""
+    """A product with a symmetric sparse matrix, which torch would transpose at every step."""
 
     @staticmethod
     def forward(ctx: Any, adjacency: Tensor, x: Tensor) -> Tensor:
@@ -51,31 +57,50 @@ class _Symmetric(torch.autograd.Function):
 
 
 class Encoder(nn.Module):
-    """The right graph's entities are numbered after the left's."""
+    """The right graph's entities are numbered after the left's.
+
+    There are no self-loops: a pair that could agree through its own features would teach its
+    neighbours nothing.
+    """
 
     adjacency: Tensor
+    profiles: Tensor  # [entities, steps]: the relations that each entity has
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, left: Links, right: Links) -> None:
         super().__init__()
-        self.offset, self.size = len(problem.left), sum(problem.shape)
-        loops = np.arange(self.size).repeat(2).reshape(-1, 2)
-        ends = union(problem.left.edges[:, ::2], problem.right.edges[:, ::2] + self.offset, loops)
-        weights = np.bincount(ends[:, 0])[ends].prod(axis=1) ** -0.5
-        edges = torch.sparse_coo_tensor(
-            torch.from_numpy(ends.T), torch.from_numpy(weights).float(), check_invariants=True
-        )
-        with warnings.catch_warnings(action="ignore"):  # that the layout is in beta
-            self.register_buffer("adjacency", edges.to_sparse_csr(), persistent=False)
-        self.features = nn.Parameter(torch.randn(self.size, DIM) / DIM**0.5)
+        self.offset, self.size = left.size, left.size + right.size
+        ends = np.concatenate([left.ends, right.ends + self.offset])
+        weights = np.bincount(ends[:, 0])[ends].prod(axis=1) ** -0.25
+        matrices = {
+            "adjacency": sparse.csr_array((weights, ends.T), (self.size, self.size)),
+            "profiles": sparse.block_diag([left.profile, right.profile], format="csr"),
+        }
+        for name, rows in matrices.items():
+            self.register_buffer(name, _as_tensor(rows), persistent=False)
+        self.features = nn.Parameter(torch.zeros(self.size, DIM))
+        self.relations = nn.Parameter(0.01 * torch.randn(self.profiles.shape[1], DIM))
         self.layers = nn.ModuleList(Convolution() for _ in range(LAYERS))
 
-    def forward(self, nodes: Tensor) -> Tensor:
-        """[nodes, layers, dim]. Flattened, two entities' dot product is their mean cosine."""
-        x, outputs = self.features, []
+    def nodes(self, pairs: Integers) -> Tensor:
+        return torch.from_numpy(pairs + np.array([0, self.offset])).to(self.features.device)
+
+    @torch.no_grad()
+    def restart(self, pairs: Tensor, trust: Tensor) -> None:
+        """Forget earlier pairs. Each of these starts from a random vector that its ends share."""
+        self.features.normal_(std=0.01)
+        common = trust[:, None] * torch.randn(len(pairs), DIM, device=pairs.device)
+        for entities in pairs.T:
+            self.features.index_add_(0, entities, common)
+
+    def forward(self, entities: Tensor) -> Tensor:
+        """[entities, layers, dim]. Flattened, two entities' dot product is their mean cosine."""
+        x, outputs = self.features + self.profiles @ self.relations, []
+        if torch.is_grad_enabled():
+            x = x * (torch.rand_like(x[:, :1]) > DROPOUT)
         for layer in self.layers:
             x = layer(x, self.adjacency)
-            outputs.append(x.index_select(0, nodes))
-        return normalize(torch.stack(outputs, dim=1), dim=2) / LAYERS**0.5
+            outputs.append(x.index_select(0, entities))
+        return normalize(torch.stack(outputs, dim=1), dim=2, eps=1e-3) * math.sqrt(1 / LAYERS)
 
 
 class MarginLearner:
@@ -83,19 +108,29 @@ class MarginLearner:
 
     def __init__(self, model: Encoder, pairs: Tensor, trust: Tensor) -> None:
         self.model, self._pairs, self._trust = model, pairs, trust
-        self._adam = Adam(model, LEARNING_RATE)
+        groups = [[model.features], [model.relations, *model.layers.parameters()]]
+        self._adam = torch.optim.Adam([{"params": own} for own in groups], eps=FAINT, fused=True)
 
     def step(self, batch: Tensor, rate: float) -> Tensor:
-        self._adam.prepare(rate)
         pairs, count = self._pairs[batch].T, len(batch)  # [2, batch]
         rivals = torch.randint(self.model.size, (RIVALS,), device=batch.device)
         vectors = self.model(torch.cat([pairs.flatten(), rivals])).flatten(1)
         own, others = vectors[: 2 * count].unflatten(0, (2, count)), vectors[2 * count :]
-        with torch.no_grad():
-            is_own = (pairs[..., None] == rivals).any(dim=0)  # [batch, rivals]
-            nearest = (own @ others.T).masked_fill_(is_own, -1).argmax(dim=2)  # [2, batch]
-        right, wrong = own.prod(dim=0).sum(dim=1), (own * others[nearest]).sum(dim=2)
+        is_own = (pairs[..., None] == rivals).any(dim=0)  # [batch, rivals]
+        rivalry = (own @ (HARDNESS * others.T)).masked_fill(is_own, -1e4)  # [2, batch, rivals]
+        right, wrong = (own[0] * own[1]).sum(dim=1), rivalry.logsumexp(dim=2) / HARDNESS
         loss = (self._trust[batch] * relu(MARGIN - right + wrong)).mean()
         loss.backward()
+        for group, full in zip(self._adam.param_groups, (LEARNING_RATE, SHARED_RATE), strict=True):
+            group["lr"] = rate * full
         self._adam.step()
+        self._adam.zero_grad()
         return loss.detach()
+
+
+def _as_tensor(rows: sparse.csr_array) -> Tensor:
+    rows.sort_indices()
+    parts = rows.indptr.astype(np.int32), rows.indices.astype(np.int32), rows.data.astype("f")
+    starts, columns, values = map(torch.from_numpy, parts)
+    with warnings.catch_warnings(action="ignore"):  # that the layout is in beta
+        return torch.sparse_csr_tensor(starts, columns, values, rows.shape, check_invariants=True)
