@@ -167,7 +167,7 @@ class ReaderMethods(Handle):
 
         from kgplatform import links
         from kgplatform.links.saved import Saved
-        from kgplatform.questions.readers.embedkgqa import Space
+        from kgplatform.questions.readers.space import Space
 
         whole = snapshot(graph)
         earlier = (models.newest(self._home, graph, model) for model in ("complex", "links"))

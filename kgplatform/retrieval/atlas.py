@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,8 +30,8 @@ class Bundles(NamedTuple):
     """The first row of the atlas. It identifies a sentence, whose rows are its mentions."""
     sizes: Integers
 
-    def where(self, chosen: NDArray[Any]) -> Self:
-        return self._make(column[chosen] for column in self)
+    def where(self, chosen: NDArray[Any]) -> "Bundles":
+        return Bundles(*(column[chosen] for column in self))
 
     def rows(self, most: int | Integers = WIDEST) -> tuple[Integers, Integers]:
         """Up to `most` rows of each bundle, a uniform sample, beside the bundle's position."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgplatform.learning.triples import Floats, Mask
+from kgplatform.learning.triples import Doubles, Mask
 from kgplatform.retrieval import pairs
 from kgplatform.retrieval.atlas import Atlas
 from kgplatform.store.snapshot import Integers
@@ -55,7 +55,7 @@ class Found(NamedTuple):
     """Candidate answers to a batch."""
 
     members: Integers
-    scores: Floats
+    scores: Doubles
     """From 0 to 1."""
     path: Callable[[int], Sequence[int]]
     """The steps from a topic to the candidate at a position, or none if they are not known."""

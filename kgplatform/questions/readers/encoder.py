@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from kgplatform.learning import text
 
 TOPIC = "X"
-CACHED = 100_000  # patterns, at about 20 kB each
+CACHED = 50_000  # patterns, at about 20 kB each
 
 
 def locate(question: str, mention: str) -> tuple[int, int] | None:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from torch import Tensor
 
 from kgplatform.learning.triples import Doubles, Mask
 from kgplatform.questions.readers.batch import Batch, Question
@@ -24,6 +25,7 @@ MOST_ENTITIES = 48  # on the way, from which a path goes on
 KEPT = 12  # paths for an example
 SHARPNESS = 4
 BREVITY = 0.5  # the weight that a path keeps for each further hop
+LUCK = 0.02
 NONE = -1
 
 
@@ -31,6 +33,11 @@ class Explanations(NamedTuple):
     steps: Integers  # [examples, KEPT, hops], padded with NONE
     weights: Doubles  # [examples, KEPT], the best first, which has 1
     fit: Doubles  # [examples], the best path's F1
+
+    def loss(self, chances: Tensor) -> Tensor:
+        """The marginal likelihood, from each path's log-probability: any that fits will do."""
+        weights, fit = chances.new_tensor(self.weights), chances.new_tensor(self.fit)
+        return -(fit * (chances + weights.clamp(min=1e-30).log()).logsumexp(dim=1)).mean()
 
 
 def explain(batch: Batch, hops: int) -> Explanations:
@@ -85,10 +92,8 @@ def survey(questions: Sequence[Question], atlas: Atlas) -> tuple[int, bool]:
     "Who else acted in X's films" leaves X out, and "the mother of X's child" may well be X.
     """
     away, back = (explain(Batch(questions, atlas, returns), MOST_HOPS) for returns in (False, True))
-    # Paths that come back fit by luck more often: out and back again changes nothing.
-    returns = bool(
-        (back.fit - away.fit).clip(min=0).sum() > (away.fit - back.fit).clip(min=0).sum()
-    )
+    # There are more paths that come back, and so a few more that fit by luck.
+    returns = bool(back.fit.sum() > (1 + LUCK) * away.fit.sum())
     found = back if returns else away
     if not found.fit.any():
         return MOST_HOPS, returns

@@ -1,12 +1,14 @@
 """GRAFT-Net (Sun et al., 2018): one network over a subgraph of entities and sentences.
 
-    h_v = FFN([h_v; h_q; sum over facts (u, r, v) of a_ur * pr_u * FFN(x_r, h_u); its mentions])
+    h_v = FFN([h_v; h_q; sum over facts (u, r, v) of a_ur * pr_u * FFN(x_r, h_u), and of mentions])
 
 The attention a_ur is a softmax of x_r . h_q over u's facts. pr is a PageRank that starts at the
 topics and moves along that attention, so that messages only ever travel away from the question.
 A sentence hears from the entities that it mentions, and speaks to them in turn. A mention is read
 through the words around it, where the paper has an LSTM over the whole sentence.
 """
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,12 +18,21 @@ from kgplatform.questions.readers import segments
 from kgplatform.questions.readers.base import Reader, Recipe, Shape
 from kgplatform.questions.readers.batch import Batch, Found
 from kgplatform.questions.readers.segments import rows
-from kgplatform.questions.readers.subgraphs import Flow, Subgraphs, Verdict, by_pagerank
+from kgplatform.questions.readers.subgraphs import STAY, Flow, Subgraphs, Verdict, by_pagerank
 from kgplatform.retrieval.atlas import TEXT
 from kgplatform.retrieval.contexts import FEATURES
 
 MOVED = 0.8  # the share of an entity's PageRank that leaves it in a layer
 FACT_DROPOUT = 0.1  # so that it learns to rely on the text too
+
+
+class Messages(NamedTuple):
+    sources: Tensor
+    targets: Tensor
+    steps: Tensor
+    ranks: Tensor
+    """How much PageRank each carries."""
+    vectors: Tensor
 
 
 class Layer(nn.Module):
@@ -30,6 +41,7 @@ class Layer(nn.Module):
         self.question = nn.Linear(dim, dim)
         self.relation, self.head = nn.Linear(dim, dim), nn.Linear(dim, dim, bias=False)
         self.to_text, self.to_entity = nn.Linear(2 * dim, dim), nn.Linear(2 * dim, dim)
+        self.addressed = nn.Linear(dim, dim, bias=False)
         self.update = nn.Sequential(nn.Linear(3 * dim, dim), nn.LayerNorm(dim), nn.ReLU())
 
     def forward(
@@ -42,73 +54,66 @@ class Layer(nn.Module):
         ranks: Tensor,
     ) -> tuple[Tensor, Tensor, Flow]:
         """New states and ranks. An entity that no rank has reached is not computed."""
-        count, size, owners = len(graphs.batch), graphs.num_nodes, graphs.owners
-        topics = graphs.is_topic.nonzero()[:, 0]
-        at_topics = segments.total(rows(entities, topics), owners[topics], count)
+        size, owners = graphs.num_nodes, graphs.owners
+        topics, active = graphs.is_topic.nonzero()[:, 0], ranks.nonzero()[:, 0]
+        at_topics = segments.total(rows(entities, topics), owners[topics], len(graphs.batch))
         question = (instruction + self.question(at_topics)) / 2
 
-        live = (ranks[graphs.edge_index[0]] > 0).nonzero()[:, 0]
+        # An entity's facts and the sentences that mention it compete for its rank.
+        live = ranks[graphs.edge_index[0]].nonzero()[:, 0]
+        spoken = ranks[graphs.mention_index[1]].nonzero()[:, 0]
         (sources, targets), types = graphs.edge_index[:, live], graphs.edge_type[live]
-        spoken = (ranks[graphs.mention_index[1]] > 0).nonzero()[:, 0]
-        sentences, speakers = graphs.mention_index[:, spoken]
-
-        # Facts and sentences compete for an entity's attention.
+        speakers = graphs.mention_index[1, spoken]
         on_facts = rows((question @ steps.T).flatten(), owners[sources] * len(steps) + types)
         on_text = (rows(question, owners[speakers]) * rows(mentions, spoken)).sum(dim=1)
-        senders = torch.cat([sources, speakers])
+        senders, parts = torch.cat([sources, speakers]), [len(live), len(spoken)]
         attention = segments.log_softmax(torch.cat([on_facts, on_text]), senders, size).exp()
-        flows = attention * rows(ranks, senders)
-        along_facts, into_text = flows.split([len(sources), len(speakers)])
+        along_facts, into_text = (attention * rows(ranks, senders)).split(parts)
+        heads = self.head(rows(entities, active))
+        heads, speaking = rows(heads, torch.searchsorted(active, senders)).split(parts)
 
-        active, places = segments.touched(size, senders)
-        heads = rows(self.head(rows(entities, active)), places[senders])
-        messages = (rows(self.relation(steps), types) + heads[: len(sources)]).relu()
-        messages = messages * along_facts[:, None]
+        vectors = (rows(self.relation(steps), types) + heads).relu()
+        sent = Messages(sources, targets, types, along_facts, vectors)
         if len(spoken):
-            said = self.to_text(torch.cat([rows(mentions, spoken), heads[len(sources) :]], dim=1))
-            said = said.relu() * into_text[:, None]
-            listeners, heard, from_text = self._read(
-                graphs, question, mentions, sentences, said, into_text
-            )
-            sources, targets = torch.cat([sources, listeners]), torch.cat([targets, listeners])
-            types = torch.cat([types, torch.full_like(listeners, TEXT)])
-            messages, along_facts = (
-                torch.cat([messages, heard]),
-                torch.cat([along_facts, from_text]),
-            )
+            told = self._through_text(graphs, question, mentions, spoken, speaking, into_text)
+            sent = Messages(*map(torch.cat, zip(sent, told, strict=True)))
 
-        staying = (ranks > 0).nonzero()[:, 0]
-        nodes, places = segments.touched(size, targets, staying)
+        kept = (1 - MOVED) * ranks
         # The floor keeps all that was reached alive, however little attention it got.
-        arrived = segments.total(along_facts + 1e-12, targets, size)
-        ranks = (1 - MOVED) * ranks + MOVED * arrived
-        gathered = segments.total(messages, places[targets], len(nodes))
-        gathered = gathered / rows(ranks, nodes)[:, None]
-        inputs = [rows(entities, nodes), rows(question, owners[nodes]), gathered]
-        entities = entities.index_copy(0, nodes, self.update(torch.cat(inputs, dim=1)))
-        flow = Flow(sources, targets, types, along_facts)
-        return entities, ranks, flow
+        ranks = kept + MOVED * segments.total(sent.ranks + 1e-12, sent.targets, size)
+        nodes, places = segments.touched(size, sent.targets, active)
+        heard = segments.total(sent.vectors * sent.ranks[:, None], places[sent.targets], len(nodes))
+        heard = heard / rows(ranks, nodes)[:, None]
+        updated = self.update(
+            torch.cat([rows(entities, nodes), rows(question, owners[nodes]), heard], dim=1)
+        )
+        moves = Flow(sent.sources, sent.targets, sent.steps, MOVED * sent.ranks)
+        stays = Flow(active, active, torch.full_like(active, STAY), kept[active])
+        flow = Flow(*map(torch.cat, zip(moves, stays, strict=True)))
+        return entities.index_copy(0, nodes, updated), ranks, flow
 
-    def _read(
+    def _through_text(
         self,
         graphs: Subgraphs,
         question: Tensor,
         mentions: Tensor,
-        sentences: Tensor,
-        said: Tensor,
-        flows: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Entity to text, then text to entity: who hears, what, and with how much rank."""
-        states, ranks = (segments.total(x, sentences, graphs.num_sentences) for x in (said, flows))
+        spoken: Tensor,
+        speaking: Tensor,
+        ranks: Tensor,
+    ) -> Messages:
+        """Entity to text at the `spoken` mentions, then text to entity at all of its mentions."""
+        count, sentences = graphs.num_sentences, graphs.mention_index[0, spoken]
+        said = self.to_text(torch.cat([rows(mentions, spoken), speaking], dim=1)).relu()
+        states = segments.total(said * ranks[:, None], sentences, count)
+        ranks = segments.total(ranks, sentences, count)
         states = states / (ranks[:, None] + 1e-12)
-        live = (ranks[graphs.mention_index[0]] > 0).nonzero()[:, 0]
+
+        live = ranks[graphs.mention_index[0]].nonzero()[:, 0]
         (sentences, listeners), mentions = graphs.mention_index[:, live], rows(mentions, live)
-        owners = graphs.owners[listeners]
-        logits = (rows(question, owners) * mentions.flip(1)).sum(dim=1)
-        attention = segments.log_softmax(logits, sentences, graphs.num_sentences).exp()
-        flows = attention * rows(ranks, sentences)
+        logits = (rows(self.addressed(question), graphs.owners[listeners]) * mentions).sum(dim=1)
+        ranks = segments.log_softmax(logits, sentences, count).exp() * rows(ranks, sentences)
         heard = self.to_entity(torch.cat([mentions, rows(states, sentences)], dim=1)).relu()
-        return listeners, heard * flows[:, None], flows
+        return Messages(listeners, listeners, torch.full_like(listeners, TEXT), ranks, heard)
 
 
 class GraftNet(Reader):

@@ -34,14 +34,12 @@ class PathReader(Reader):
 
     def forward(self, batch: Batch) -> Tensor:
         """[questions, hops, steps]: the log-probability of each step at each hop."""
-        return (self.encode(batch).instructions @ self.steps().T).log_softmax(dim=2)
+        return (self.encode(batch).instructions @ self.steps.forward().T).log_softmax(dim=2)
 
     def loss(self, batch: Batch) -> Tensor:
-        """The marginal likelihood of the explanations: any that fits will do."""
-        steps, weights, fit = map(self.tensor, self._explain(batch))
-        chances = self.forward(batch)
-        paths = chances.gather(2, steps.mT % chances.shape[2]).sum(dim=1)  # [questions, paths]
-        return -(fit.float() * (paths + weights.float().clamp(min=1e-30).log()).logsumexp(1)).mean()
+        explanations, chances = self._explain(batch), self.forward(batch)
+        steps = self.tensor(explanations.steps).mT % chances.shape[2]  # [questions, hops, paths]
+        return explanations.loss(chances.gather(2, steps).sum(dim=1))
 
     def answer(self, batch: Batch) -> Found:
         chances = self.forward(batch).exp().double().cpu().numpy()

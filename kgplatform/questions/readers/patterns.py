@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
@@ -13,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from kgplatform.questions.readers.batch import Question
 from kgplatform.questions.readers.encoder import TOPIC, over_words
 from kgplatform.questions.words import keys
+from kgplatform.store.snapshot import Integers
 
 FEATURES = 1 << 14
 ALTERNATIVES = 3  # the splits that revising looks at
@@ -57,22 +59,20 @@ def revise(splits: Sequence[Split], patterns: Container[str]) -> Split:
 
 
 class Bags(nn.EmbeddingBag):
-    """Vectors for sets of strings, which are hashed and so need no vocabulary."""
+    """Vectors for phrases, from hashed words or character trigrams: no vocabulary is kept."""
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int, by_characters: bool = False) -> None:
         super().__init__(FEATURES, dim, mode="mean")
         nn.init.normal_(self.weight, std=0.3)
+        self._by_characters = by_characters
 
-    def of(self, bags: Iterable[Iterable[str]]) -> Tensor:
-        features, offsets = list[int](), []
-        for bag in bags:
-            offsets.append(len(features))
-            features += map(_hashed, bag)
-        numbers = (
-            torch.tensor(x, dtype=torch.long, device=self.weight.device)
-            for x in (features, offsets)
+    def of(self, phrases: Iterable[Words]) -> Tensor:
+        bags = [_features(phrase, self._by_characters) for phrase in phrases]
+        features = np.concatenate([np.empty(0, np.int64), *bags])
+        offsets = np.cumsum([0, *map(len, bags)])[:-1]
+        return self.forward(
+            *(torch.tensor(x, device=self.weight.device) for x in (features, offsets))
         )
-        return self.forward(*numbers)
 
 
 class Extractor(nn.Module):
@@ -80,22 +80,23 @@ class Extractor(nn.Module):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.words, self.characters = Bags(dim // 2), Bags(dim // 2)
+        self.words, self.characters = Bags(dim // 2), Bags(dim // 2, by_characters=True)
         self.recurrent = nn.GRU(dim, dim, batch_first=True, bidirectional=True)
         self.ends = nn.Linear(2 * dim, 2)
 
     def forward(self, questions: Sequence[Words]) -> Tensor:
         """[questions, first word, last word] log-probabilities."""
-        flat = [word for words in questions for word in words]
+        flat = [(word,) for words in questions for word in words]
         # Most names are new at test time, so it must not lean on knowing a word.
-        known = nn.functional.dropout1d(self.words.of([word] for word in flat), 0.2, self.training)
-        vectors = torch.cat([known, self.characters.of(map(trigrams, flat))], dim=1)
+        known = nn.functional.dropout1d(self.words.of(flat), 0.2, self.training)
+        vectors = torch.cat([known, self.characters.of(flat)], dim=1)
         lengths = torch.tensor([len(words) for words in questions])
         padded = pad_sequence(list(vectors.split(lengths.tolist())), batch_first=True)
         first, last = self.ends(over_words(self.recurrent, padded, lengths)).unbind(dim=2)
         places = torch.arange(padded.shape[1])
         possible = (places[:, None] <= places) & (places < lengths[:, None, None])
-        logits = (first[:, :, None] + last[:, None]).masked_fill(~possible.to(first.device), -1e9)
+        logits: Tensor = first[:, :, None] + last[:, None]
+        logits = logits.masked_fill(~possible.to(logits.device), -1e9)
         return logits.flatten(1).log_softmax(dim=1).view_as(logits)
 
     def loss(self, splits: Sequence[Split]) -> Tensor:
@@ -118,11 +119,8 @@ class Extractor(nn.Module):
         ]
 
 
-def trigrams(text: str) -> list[str]:
-    padded = f"<{text}>"
-    return [padded[start : start + 3] for start in range(len(text))]
-
-
 @lru_cache(1 << 17)
-def _hashed(text: str) -> int:
-    return zlib.crc32(text.encode(errors="replace")) % FEATURES
+def _features(phrase: Words, by_characters: bool) -> Integers:
+    text = f"<{' '.join(phrase)}>"
+    parts = [text[n : n + 3] for n in range(len(text) - 2)] if by_characters else phrase
+    return np.array([zlib.crc32(part.encode()) % FEATURES for part in parts], np.int64)

@@ -27,7 +27,6 @@ from kgplatform.questions.readers.patterns import (
     Words,
     known_split,
     revise,
-    trigrams,
     words_of,
 )
 from kgplatform.questions.readers.segments import rows
@@ -46,7 +45,7 @@ class Subject(NamedTuple):
     node: int
     name: Words
     """Or the alias that is most like the mention."""
-    types: list[str]
+    types: Words
 
 
 class Subjects:
@@ -73,7 +72,7 @@ class Subjects:
                 Subject(
                     node,
                     max(map(words_of, names), key=lambda name: _overlap(mention, name)),
-                    list(map(str, types[node] or ())),
+                    tuple(map(str, types[node] or ())),
                 )
                 for node, names in hits.items()
                 if node in types
@@ -96,7 +95,8 @@ class SimpleReader(Reader):
         super().__init__(shape, extras)
         dim = self.recipe.dim
         self.extractor = Extractor(48)
-        self.characters, self.words, self.types = Bags(32), Bags(32), Bags(dim // 4)
+        self.characters, self.words = Bags(32, by_characters=True), Bags(32)
+        self.types = Bags(dim // 4)
         self.wanted_type = nn.Linear(dim, dim // 4)
         self.implied_type = nn.Linear(dim, dim // 4)
         self.weights = nn.Parameter(torch.tensor([3.0, 3.0, 3.0, 3.0, 1.0]))
@@ -116,20 +116,18 @@ class SimpleReader(Reader):
         listed = self._subjects(batch.atlas)([split.mention for split in splits])
         owners = np.repeat(np.arange(len(batch)), list(map(len, listed)))
         subjects = [subject for subjects in listed for subject in subjects]
-        mentions, names = [splits[owner].mention for owner in owners], [s.name for s in subjects]
+        mentions = [splits[owner].mention for owner in owners.tolist()]
+        names = [subject.name for subject in subjects]
         nodes = np.array([subject.node for subject in subjects], np.int64)
         bundles = batch.atlas.bundles(nodes)
         origins, types, asking = map(self.tensor, (bundles.origins, bundles.steps, owners))
 
-        by_characters = (
-            self.characters.of(trigrams(" ".join(w)) for w in x) for x in (mentions, names)
-        )
         # Where a graph has no types, an entity's relations tell what kind of thing it is.
         implied = segments.total(rows(self.implied_type(steps), types), origins, len(nodes)).tanh()
         kinds = self.types.of(subject.types for subject in subjects) + implied
         overlaps = self.tensor(np.array(list(map(_overlap, mentions, names)), np.float32))
         likeness = [
-            cosine_similarity(*by_characters),
+            cosine_similarity(self.characters.of(mentions), self.characters.of(names)),
             cosine_similarity(self.words.of(mentions), self.words.of(names)),
             overlaps,
             (overlaps == 1).float(),

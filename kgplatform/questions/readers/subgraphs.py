@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -35,7 +36,7 @@ class Arcs(NamedTuple):
     @classmethod
     def along(
         cls, batch: Batch, members: Integers, bundles: Bundles, most: int | Integers
-    ) -> tuple[Self, Integers]:
+    ) -> tuple["Arcs", Integers]:
         """Up to `most` edges of each of the `members`' bundles, and each one's bundle."""
         positions, rows = bundles.rows(most)
         heads, steps = members[bundles.origins[positions]], bundles.steps[positions]
@@ -45,8 +46,8 @@ class Arcs(NamedTuple):
         arcs = cls(heads, steps, tails, bundles.starts[positions], rows)
         return arcs.where(allowed), positions[allowed]
 
-    def where(self, chosen: Mask) -> Self:
-        return self._make(column[chosen] for column in self)
+    def where(self, chosen: Mask) -> "Arcs":
+        return Arcs(*(column[chosen] for column in self))
 
 
 def by_pagerank(batch: Batch, hops: int) -> list[Arcs]:
@@ -57,14 +58,13 @@ def by_pagerank(batch: Batch, hops: int) -> list[Arcs]:
     more than any other entity.
     """
     frontier = reached = batch.topics
-    ranks, found = np.ones(len(frontier)), []
+    ranks: NDArray[Any] = np.ones(len(frontier))
+    found = []
     for hop in range(1, hops + 1):
         room = np.full(len(batch), KEPT if hop == hops else EXPANDED)
         owners, nodes = pairs.unpack(frontier)
         bundles = batch.atlas.bundles(nodes)
-        shares = (ranks / np.bincount(bundles.origins, minlength=len(ranks)).clip(1))[
-            bundles.origins
-        ]
+        shares = ranks[bundles.origins] / np.bincount(bundles.origins)[bundles.origins]
         owners = owners[bundles.origins]
         quotas = shares / np.bincount(owners, shares)[owners] * PUSHED * room[owners]
         most = np.where(bundles.steps == TEXT, bundles.sizes, quotas.astype(np.int64) + 2)

@@ -18,6 +18,7 @@ from kgplatform.learning.device import seeded
 from kgplatform.learning.loop import Schedule, fit
 from kgplatform.learning.runs import Arrays, Point, Run
 from kgplatform.progress import log
+from kgplatform.questions.familiar import known_words
 from kgplatform.questions.readers.answering import evaluate
 from kgplatform.questions.readers.base import Reader, Shape
 from kgplatform.questions.readers.batch import Batch, Question
@@ -34,7 +35,7 @@ SURVEYED = 400  # examples
 SET_ASIDE = 0.1  # of the examples, for validation
 MOST_SET_ASIDE = 500
 TOO_FEW = 300  # With fewer examples, each may be the only one of its kind, and all are learned.
-SHOWINGS = 8  # of each different pattern
+SHOWINGS = 4  # of each different pattern
 MOST_EPOCHS = 120
 FEWEST_STEPS = 150
 
@@ -86,8 +87,10 @@ def train(
             log.info("Training the %s teacher.", job.teacher)
             teacher = build(TEACHERS[job.teacher])
             teach(teacher, teacher.loss, budget.part(0.5))
+            if budget.interrupted:  # No time is left to teach, but a teacher can answer too.
+                reader.load_state_dict(teacher.state_dict(), strict=False)
             loss = partial(teacher.eval().guide, reader)
-        log.info("Training on %s questions of up to %d hops.", f"{len(examples):,}", shape.hops)
+        log.info("Training on %s questions.", f"{len(examples):,}")
         curve = teach(reader, loss, budget.part(0.9))
 
     metrics = evaluate(reader, valid, atlas) if valid else {}
@@ -95,6 +98,7 @@ def train(
         "encoder": job.encoder,
         "shape": asdict(shape),
         "recipe": kind.recipe._asdict(),
+        "words": known_words(pattern(each.text, each.mentions) for each in examples),
         "teacher": job.teacher,
         "examples": len(examples),
         "seed": job.seed,
@@ -140,6 +144,8 @@ def _split(questions: Sequence[Question], seed: int) -> tuple[list[Question], li
         )
     if left_out := len(shuffled) - count - len(usable):
         log.warning("Left out %d examples whose topic or answers are not in the graph.", left_out)
+    if not count:
+        log.info("With under %d examples, none is set aside. `evaluate` can score others.", TOO_FEW)
     return usable, shuffled[:count]
 
 

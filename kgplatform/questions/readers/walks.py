@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kgplatform.learning.triples import Doubles, Floats, Mask
+from kgplatform.learning.triples import Doubles, Mask
 from kgplatform.questions.readers.batch import Batch, Found
 from kgplatform.retrieval import pairs
 from kgplatform.retrieval.atlas import TEXT
@@ -27,7 +27,7 @@ class Walks(NamedTuple):
     def start(cls, batch: Batch) -> Self:
         return cls(np.arange(len(batch)), np.empty((len(batch), 0), np.int64), batch.topics)
 
-    def extend(self, batch: Batch, choose: Choice, most: int) -> Self:
+    def extend(self, batch: Batch, choose: Choice, most: int) -> "Walks":
         """Take one more step, from at most `most` entities of a path and to as many from each."""
         paths, nodes = pairs.unpack(self.reached)
         within = np.arange(len(paths)) - np.searchsorted(paths, paths) < most
@@ -44,7 +44,7 @@ class Walks(NamedTuple):
         positions, rows = bundles.where(followed).rows(most)
         paths, nodes = np.searchsorted(offered, keys[followed])[positions], batch.atlas.others[rows]
         allowed = batch.allows(pairs.pack(owners[paths], nodes))
-        return self._make([owners, steps, pairs.distinct(pairs.pack(paths, nodes)[allowed])])
+        return Walks(owners, steps, pairs.distinct(pairs.pack(paths, nodes)[allowed]))
 
     @property
     def arrivals(self) -> tuple[Integers, Integers]:
@@ -53,7 +53,7 @@ class Walks(NamedTuple):
         return paths, pairs.pack(self.owners[paths], nodes)
 
 
-def gather(scored: list[tuple[Walks, Floats | Doubles]]) -> Found:
+def gather(scored: list[tuple[Walks, Doubles]]) -> Found:
     """An entity scores the sum of the paths that reach it, and goes by the best of them."""
     arrivals = [walks.arrivals for walks, _ in scored]
     steps = [path for walks, _ in scored for path in walks.steps.tolist()]
@@ -67,4 +67,4 @@ def gather(scored: list[tuple[Walks, Floats | Doubles]]) -> Found:
         return list(steps[paths[rows[scores[rows].argmax()]]])
 
     totals = np.bincount(places, scores, len(members)).clip(max=1)
-    return Found(members, totals.astype(np.float32), best_path)
+    return Found(members, totals, best_path)
