@@ -15,7 +15,7 @@ from kgplatform.loaders.queries import tab_separated
 from kgplatform.loaders.source import opened
 
 BRACKETED = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])+)\]")  # a title may have brackets of its own
-HEADER = re.compile(r"(questions?|query)\t(answers?|answer\(s\))", re.IGNORECASE)
+HEADERS = (("question", "questions", "query"), ("answer", "answers", "answer(s)"))
 SIMPLE_FACT = re.compile(rf"({SITE}/\S+\t){{3}}|Q\d+\t[PR]\d+\tQ\d+\t")
 LONGEST = 1000  # characters of a question
 
@@ -52,21 +52,30 @@ def read_examples(path: str | Path) -> list[Example]:
 
 
 def _table(text: str, path: str | Path) -> Iterator[Example]:
-    rows = [tab_separated(line.rstrip()) for line in text.split("\n")]
-    headers = [n for n, cells in enumerate(rows[:10], 1) if HEADER.fullmatch("\t".join(cells))]
-    # Only a title may stand above a header, and a title fills one cell.
-    start = next((n for n in headers if all(len(cells) < 2 for cells in rows[: n - 1])), 0)
+    rows = [tab_separated(line.rstrip()) for line in text.replace("\xa0", " ").split("\n")]
+    start, columns = _header(rows)
     for number, cells in enumerate(rows[start:], start + 1):
         if not any(cells) or (start and cells == rows[start - 1]):
             continue
         try:
-            yield _row(cells)
+            yield _row([cells[n] for n in columns if n < len(cells)] if columns else cells)
         except ValueError as error:
             line = "\t".join(cells)[:80]
             raise KGPlatformError(
                 f"Line {number} of {path} {error}: {line!r}. Write a question, a tab, and its "
                 "answers with | between them."
             ) from error
+
+
+def _header(rows: list[list[str]]) -> tuple[int, list[int]]:
+    """The header's line and the columns of the question and the answers, or 0 and none."""
+    for number, cells in enumerate(rows[:10], 1):
+        columns = [[n for n, c in enumerate(cells) if c.lower() in names] for names in HEADERS]
+        if all(columns):
+            return number, [found[0] for found in columns]
+        if sum(map(bool, cells)) > 1:  # no title above a header fills two cells
+            break
+    return 0, []
 
 
 def _row(cells: list[str]) -> Example:

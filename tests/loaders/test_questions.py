@@ -23,6 +23,9 @@ EXAMPLES = [
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r"),
         PLAIN.replace("\n", "\t\t\n\n").replace("|", " | "),
+        PLAIN.replace(" ", "\xa0"),
+        "no\tanswers\tquestion\n1\tLuc Besson\twho directed [Léon]\n"
+        '2\tAl Pacino|Robert De Niro\twho is in "Heat"?',
         "My questions\n\nQuestion\tAnswers\n" + PLAIN,
         PLAIN.replace('who is in "Heat"?', '"who is in ""Heat""?"'),
         gzip.compress(PLAIN.encode(), mtime=0),
