@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import kgplatform
-from benchmarks import alignment, answering, linking, links, readers, retrieval, store
+from benchmarks import alignment, answering, linking, links, readers, retrieval, store, temporal
 from benchmarks.common import Bench, Figures
 
 ACCURACY = ["fb15k-237", "wn18rr", "codex-s", "codex-m"]
@@ -38,6 +38,15 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     "gnn/rgcn": on_snapshots(links.accuracy, "fb15k-237", model="rgcn"),
     "gnn/inductive": on_snapshots(links.inductive, "fb237_v1", "fb237_v1_ind"),
     "gnn/pathgnn": on_snapshots(links.accuracy, "wn18rr", model="pathgnn"),
+    **{
+        f"time/{variant}/{name}": on_snapshots(temporal.accuracy, name, **options)
+        for variant, options in temporal.VARIANTS.items()
+        for name in temporal.DATASETS
+    },
+    **{
+        f"time/enrich/{name}": on_snapshots(links.enrichment, name)
+        for name in temporal.DATASETS[:2]
+    },
     **linking.PARTS,
     **answering.PARTS,
     **alignment.PARTS,

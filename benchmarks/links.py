@@ -10,21 +10,25 @@ import resource
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from kgplatform import links
+from kgplatform.learning.calendar import Calendar
 from kgplatform.learning.device import choose_device
 from kgplatform.learning.ranking import Evaluator, Scorer, summarise
 from kgplatform.learning.splits import split
 from kgplatform.learning.triples import among, union
-from kgplatform.store.snapshot import Snapshot
+from kgplatform.links.time.dating import overlap
+from kgplatform.store import periods
+from kgplatform.store.snapshot import Integers, Snapshot
 
 Figures = dict[str, Any]
 
@@ -36,13 +40,20 @@ def accuracy(
     device: str | None = None,
     tested_on: Snapshot | None = None,
 ) -> Figures:
-    """Test figures, with the time and peak memory of training, which has a process to itself."""
-    with tempfile.TemporaryDirectory() as folder:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            cost = process.submit(_train, snapshot, Path(folder), model, budget, device).result()
+    """Test figures, with the time and peak memory of training."""
+    with trained(snapshot, model=model, budget=budget, device=device) as (folder, cost):
         figures = links.load(folder, tested_on or snapshot, device).evaluate()
     del figures["relations"]
     return figures | cost
+
+
+@contextlib.contextmanager
+def trained(snapshot: Snapshot, **options: Any) -> Iterator[tuple[str, Figures]]:
+    """A run's folder and what it cost. Training has a process to itself."""
+    with tempfile.TemporaryDirectory() as folder:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            cost = process.submit(_train, snapshot, Path(folder), **options).result()
+        yield folder, cost
 
 
 def enrichment(
@@ -57,7 +68,9 @@ def enrichment(
     """
     facts = union(snapshot.facts, snapshot.valid, snapshot.test)
     hidden = np.random.default_rng(seed).random(len(facts)) < 0.1
-    rest = Snapshot(snapshot.entities, snapshot.relations, facts[~hidden])
+    dated = union(snapshot.dated_facts, snapshot.dated_valid, snapshot.dated_test)
+    kept = dated[among(dated[:, :3], facts[~hidden])]
+    rest = Snapshot(snapshot.entities, snapshot.relations, facts[~hidden], dated_facts=kept)
     with tempfile.TemporaryDirectory() as folder:
         run = links.train(rest, Path(folder), device=device)
         start = time.perf_counter()
@@ -75,6 +88,7 @@ def enrichment(
                 "mean_confidence": float(written["confidence"].mean()),
                 "recall": float(written["hit"].sum() / hidden.sum()),
             }
+            | (_dating(written[written["hit"]], dated) if "start" in written else {})
         )
     return {
         "hidden": int(hidden.sum()),
@@ -214,16 +228,23 @@ def _train_pykeen(
     return score, time.perf_counter() - start
 
 
+def _dating(hits: pd.DataFrame, dated: Integers) -> Figures:
+    """The share of right guesses whose period overlaps a true one."""
+    truth = pd.DataFrame(dated, columns=["head", "relation", "tail", "period"])
+    pairs = hits.reset_index().merge(truth)
+    guessed = periods.pack(*periods.encode(pairs[["start", "end"]].astype(float)).T)
+    right = overlap(Calendar.of(dated[:, 3]), guessed, pairs["period"].to_numpy()) > 0
+    return {"overlap_rate": pairs["index"][right].nunique() / max(len(hits), 1)}
+
+
 def _peer(snapshot: Snapshot, scorer: Scorer, seconds: float, device: torch.device) -> Figures:
     known = union(snapshot.facts, snapshot.valid, snapshot.test)
     ranks = Evaluator(known, snapshot.num_nodes, device).ranks(scorer, split(snapshot).test)
     return summarise(ranks) | {"seconds": seconds}
 
 
-def _train(
-    snapshot: Snapshot, folder: Path, model: str, budget: float | None, device: str | None
-) -> Figures:
-    run = links.train(snapshot, folder, model=model, budget=budget, device=device)
+def _train(snapshot: Snapshot, folder: Path, **options: Any) -> Figures:
+    run = links.train(snapshot, folder, **options)
     return {"seconds": run.seconds, "peak_gb": _peak_bytes() / 1e9, "validation": run.metrics}
 
 

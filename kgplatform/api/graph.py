@@ -56,10 +56,15 @@ class Graph(
         other: str | None = None,
         **options: Any,
     ) -> dict[str, Any]:
-        """Score a model: of links on held-out facts, and of any other task on `examples`."""
+        """Score a model: of links on held-out facts, and of any other task on `examples`.
+
+        The model `untrained` is what `ask` uses before any reader is trained.
+        """
         trained: Run | None
         if run:
             trained = models.named(self._home, self._connection, run, model)
+        elif model == "untrained":
+            trained, model = None, "questions"
         else:
             tasks = (
                 ["alignment"] if other else ["questions", "alignment"] if examples else ["links"]

@@ -66,7 +66,7 @@ def named(found: pd.DataFrame, column: str, words: Vocabulary, queries: Integers
 
 
 def _period(found: pd.DataFrame, query: int) -> pd.DataFrame:
-    ends = found[["start", "end"]].to_numpy(object, na_value=None).tolist()
+    ends = [(row["start"], row["end"]) for row in found.to_dict("records")]
     ids = ["/".join(".." if date is None else dates.spell(date) for date in pair) for pair in ends]
     names = [dates.spell_period(*pair) for pair in ends]
     table = found.rename(columns={"confidence": "score"}).assign(query=query, id=ids, name=names)

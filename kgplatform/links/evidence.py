@@ -27,7 +27,6 @@ from kgplatform.store.snapshot import Integers, Snapshot
 if TYPE_CHECKING:
     from kgplatform.links.gnn.pathgnn import PathGNN
 
-SIFTED = 500  # of the embedding's best tails are weighed by their dates
 RIVALS = 256  # heads sampled to normalise the score of the reverse query
 COMPARED = (
     "score",
@@ -54,15 +53,12 @@ class Search:
     """Let the embedding choose among only this many of a relation's commonest tails."""
     repeats: int = 0
     """Candidates to add for a dated query, from the answers that it has at any date."""
-    by_time: int = 0
-    """Of the `width`, how many go to tails whose other dates suit the query's."""
 
 
 class Favourites(NamedTuple):
     """The embedding's best answers to each query, padded with -1."""
 
     tails: Integers
-    scores: Floats
     known: Integers
     """Those that the query already has, which `tails` leaves out."""
     normalisers: Floats
@@ -137,7 +133,7 @@ class Evidence:
             periods = np.zeros_like(heads)
         offers = [heads[:, None][:, :0] if offered is None else offered]
         if self.embedding:
-            repeats = search.repeats * periods.any()
+            repeats = search.repeats if periods.any() else 0
             favourites = self._favourites(self.embedding, heads, steps, periods, search, repeats)
             offers.append(favourites.known)
         forced = sum(offer.shape[1] for offer in offers)
@@ -152,7 +148,7 @@ class Evidence:
             tails = self.graph.commonest_tails(step, common)
             offers[-1][rows, : len(tails)] = tails
         if self.embedding:
-            offers += [self._timely(favourites, steps, periods, search), favourites.tails]
+            offers.append(favourites.tails)
         tails, by_rules = rules.apply_rules(
             self.graph,
             self.rules or no_rules(),
@@ -245,10 +241,8 @@ class Evidence:
         repeats: int,
     ) -> Favourites:
         graph = self.graph
-        length = SIFTED if search.by_time and self.reads_dates else search.width
         found = Favourites(
-            tails=np.full((len(heads), length), -1),
-            scores=np.full((len(heads), length), KNOWN, np.float32),
+            tails=np.full((len(heads), search.width), -1),
             known=np.full((len(heads), repeats), -1),
             normalisers=np.zeros((len(heads), 2), np.float32),
         )
@@ -276,22 +270,11 @@ class Evidence:
                     found.known[rows[owners[taken]], columns[taken]] = answers[taken]
                 overall = scores.logsumexp(dim=1)
                 scores[cells] = KNOWN
-                values, best = scores.topk(min(length, len(pool)))
+                values, best = scores.topk(min(search.width, len(pool)))
                 found.tails[rows, : best.shape[1]] = pool[best.cpu().numpy()]
-                found.scores[rows, : best.shape[1]] = values.cpu().numpy()
-                sums = torch.stack([overall, values[:, : search.width].logsumexp(dim=1)], dim=1)
+                sums = torch.stack([overall, values.logsumexp(dim=1)], dim=1)
                 found.normalisers[rows] = sums.cpu().numpy()
         return found
-
-    def _timely(
-        self, favourites: Favourites, steps: Integers, periods: Integers, search: Search
-    ) -> Integers:
-        """The embedding's best tails, once the gaps to their other facts count too."""
-        if not (self.timeline and self.reads_dates and search.by_time):
-            return favourites.tails[:, :0]
-        fit = self.timeline.fit(favourites.tails.clip(min=0), steps[:, None] ^ 1, periods[:, None])
-        best = np.argsort(-favourites.scores - fit, axis=1, kind="stable")[:, : search.by_time]
-        return np.take_along_axis(favourites.tails, best, axis=1)
 
     def _by_embedding(
         self, embedding: Embedding, edges: Integers, periods: Integers, normalisers: Floats

@@ -293,8 +293,7 @@ class Predictor:
         log.info("Calibrating confidence. This is done once for a model.")
         facts, seed = self.snapshot.rows("facts"), self.run.settings["seed"]
         folds = [
-            fold(self.snapshot, facts, number, seed)
-            for number in range(count_rehearsals(len(facts)))
+            fold(self.snapshot, facts, number, seed) for number in range(count_rehearsals(facts))
         ]
         with seeded(seed, self.device):
             rehearsals = [

@@ -43,10 +43,15 @@ def choose_recipe(
         return replace(
             recipe, dim=256, epochs=epochs, negatives=128, learning_rate=0.05, margin=0.9
         )
-    if isinstance(scoring, Timed):  # A known answer may be wrong for this date, so none is spared.
-        penalty = penalty if mean_degree < SPARSE else 0.01
+    if isinstance(scoring, Timed):
         recipe = replace(
-            recipe, penalty=penalty, leniency=0.0, smoothness=1.0, undated=0.2, time_negatives=1.5
+            recipe,
+            epochs=min(recipe.epochs, 10),
+            penalty=penalty if mean_degree < SPARSE else 0.03,
+            leniency=0.0,  # A known answer may be wrong for this date.
+            smoothness=0.3,
+            undated=0.2,
+            time_negatives=2.0,
         )
     if device.type != "cuda" or len(facts) < FILLS_A_GPU:
         return recipe
@@ -118,6 +123,7 @@ def choose_path_recipe(
     )
 
 
-def count_rehearsals(facts: int) -> int:
+def count_rehearsals(facts: Integers) -> int:
     """Small graphs need many hold-outs to see enough hidden facts, and can afford them."""
-    return int(np.clip(280_000 // facts, 1, 8))
+    cost = len(facts) + 1.5 * np.count_nonzero(facts[:, 3:])  # Dates are slower to learn from.
+    return int(np.clip(280_000 // cost, 1, 8))

@@ -16,7 +16,7 @@ from kgplatform.links.boosting import Objective, Trees
 from kgplatform.links.evidence import Candidates, Evidence, Search
 from kgplatform.store.snapshot import Integers
 
-SEARCH = Search(width=100, from_rules=40, from_frequency=10, repeats=30, by_time=25)
+SEARCH = Search(width=100, from_rules=40, from_frequency=10, repeats=30)
 RELATIONS = 24  # candidates for the relation between two entities
 KEPT = 0.15  # the share of a query's unpromising candidates that is learned from
 UNDATED, INSTANT = 0.06, 0.14  # the shares of dated facts asked for as users do: see `_as_asked`

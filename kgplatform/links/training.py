@@ -230,7 +230,7 @@ class Job:
         first = self._teach(rest, budget, self._warm_start(rest))
         self.parts["first"] = first.arrays()
         rehearsals, each = [Rehearsal(hidden, first)], budget.elapsed
-        for number in range(1, count_rehearsals(len(train))):
+        for number in range(1, count_rehearsals(train)):
             if budget.left < each:
                 break
             hidden, part = fold(self.snapshot, train, number, self.seed), budget.part(1)

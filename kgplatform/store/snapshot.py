@@ -91,8 +91,8 @@ class Snapshot:
         if not self.has_dates:
             return triples
         dated, shape = getattr(self, f"dated_{part}"), (self.num_nodes, len(self.relations))
-        keys = [np.ravel_multi_index(r.T[:3], (*shape, shape[0])) for r in (triples, dated)]
-        rows = np.concatenate([dated, np.pad(triples[~np.isin(*keys)], [(0, 0), (0, 1)])])
+        every, some = (np.ravel_multi_index(r.T[:3], (*shape, shape[0])) for r in (triples, dated))
+        rows = np.concatenate([dated, np.pad(triples[~np.isin(every, some)], [(0, 0), (0, 1)])])
         return np.asarray(rows[np.lexsort(rows.T[::-1])])
 
     @property

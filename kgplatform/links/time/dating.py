@@ -11,12 +11,19 @@ from kgplatform.learning.budget import Budget
 from kgplatform.learning.calendar import Calendar, is_closed
 from kgplatform.learning.calibration import Calibration
 from kgplatform.learning.runs import Arrays, pack, unpack
-from kgplatform.learning.triples import Doubles, Floats, both_ways, forwards, sample, with_periods
+from kgplatform.learning.triples import (
+    Doubles,
+    Floats,
+    both_ways,
+    forwards,
+    reverse,
+    sample,
+    with_periods,
+)
 from kgplatform.links.boosting import Trees
 from kgplatform.links.evidence import Evidence
 from kgplatform.links.time.embedding import DatedEmbedding
 from kgplatform.links.time.timeline import Features, Timeline
-from kgplatform.store import periods as packed
 from kgplatform.store.snapshot import Integers
 
 GRID = 400  # the commonest ticks, among which starts are sought
@@ -122,10 +129,7 @@ def _candidates(evidence: Evidence, triples: Integers) -> tuple[Integers, Featur
             durations[asked] = np.quantile((timeline.last - timeline.first)[like], QUANTILES)
     usual = np.log((usual + 0.5) / (usual + 0.5).sum(axis=1, keepdims=True))
 
-    opening = packed.pack(calendar.codes(grid), packed.OPEN)[None]
-    merit = usual.copy()
-    for way in both_ways(triples).reshape(2, -1, 3):
-        merit += timeline.fit(way[:, :1], way[:, 1:2], opening)
+    merit = usual + timeline.fit(edges, grid) + timeline.fit(reverse(edges), grid)
     places = np.argsort(-merit, axis=1, kind="stable")[:, PLACES.clip(max=len(grid) - 1)]
     first = grid[places].repeat(len(QUANTILES), axis=1)
     last = first + np.tile(durations.round().astype(np.int64), len(PLACES))

@@ -112,5 +112,6 @@ class DatedEmbedding(Embedding):
 
     def _steps(self, table: Tensor, steps: Tensor) -> Tensor:
         if self.scoring.is_tied:
-            return table.index_select(0, steps & ~1) * (1 - 2 * (steps & 1))[:, None]
+            forward = table.index_select(0, steps & ~1)
+            return forward.where(steps[:, None] % 2 == 0, -forward)
         return table.index_select(0, steps)

@@ -54,9 +54,9 @@ def usually_dated(snapshot: Snapshot, triples: Integers) -> Integers:
 
 def repetition(snapshot: Snapshot, triple: Integers) -> str:
     """The reason for guessing a fact that the graph has for other dates."""
-    ends = stated(snapshot, triple)[["start", "end"]].to_numpy(object, na_value=None).tolist()
+    ends = stated(snapshot, triple).to_dict("records")
     times = "once" if len(ends) == 1 else f"{len(ends)} times, the last"
-    return f"The graph has this fact {times} {spell_period(*ends[-1])}."
+    return f"The graph has this fact {times} {spell_period(ends[-1]['start'], ends[-1]['end'])}."
 
 
 def _dates(periods: Integers) -> pd.DataFrame:

@@ -75,13 +75,13 @@ class Timeline:
         first, last = (ticks[inverse] for ticks in self.calendar.ticks(distinct))
         return self._ledgers["again"].compare(keys, first, last)[:, recurrence.COVERED]
 
-    def fit(self, entities: Integers, steps: Integers, periods: Integers) -> Floats:
-        """[rows, columns]: the mean log-odds, by gaps, that a row's step and period suit each."""
-        moments = self._moments(periods.ravel(), *self.calendar.ticks(periods.ravel()))
-        rows = np.arange(periods.size).reshape(periods.shape)
-        entities, steps, rows = np.broadcast_arrays(entities, steps, rows)
-        table = self.gaps.weigh(entities.ravel(), steps.ravel(), moments[rows.ravel()])
-        return table[:, gaps.FEATURES.index("fit_mean")].reshape(rows.shape)
+    def fit(self, edges: Integers, starts: Integers) -> Floats:
+        """[edges, starts]: the mean log-odds, by gaps, that each start suits each edge's head."""
+        moments = np.full((len(edges) * len(starts), 3), gaps.UNKNOWN)
+        moments[:, gaps.START] = np.tile(starts, len(edges))
+        heads, steps = edges[:, :2].repeat(len(starts), axis=0).T
+        table = self.gaps.weigh(heads, steps, moments)
+        return table[:, gaps.FEATURES.index("fit_mean")].reshape(len(edges), -1)
 
     def _keys(self, edges: Integers, columns: list[int]) -> Integers:
         return np.asarray(np.ravel_multi_index(tuple(edges.T[columns]), self._shape[columns]))
