@@ -15,15 +15,16 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from kgplatform.alignment import matching
-from kgplatform.alignment.problem import Scored
+from kgplatform.alignment.problem import Problem, Scored
 from kgplatform.learning.calibration import SUREST
 from kgplatform.learning.triples import Doubles, Mask, among
 from kgplatform.store.snapshot import Integers
 
-# Weights of 1, a share's log-odds and a score. They hold as far as held-out seeds do not object.
-RIGHT = np.array([0.0, 1.0, 0.0])
-PARTNERED = np.array([1.0, 1.0, 0.0])
-LEEWAY = np.array([1.5, 0.5, 0.2])
+# Weights of 1, a share's log-odds, a score, and the logarithm of the lesser degree. They hold as
+# far as held-out seeds do not object.
+RIGHT = np.array([0.0, 1.0, 0.0, 0.0])
+PARTNERED = np.array([1.0, 1.0, 0.0])  # seeds tend to be hubs, so degree would mislead here
+LEEWAY = np.array([1.5, 0.5, 0.2, 0.6])
 BINS = [0.2, 0.4, 0.6, 0.8, 0.9, 0.95]
 
 
@@ -31,16 +32,18 @@ class Proposals(NamedTuple):
     """The pairs whose entities are each other's first choice, and what speaks for them."""
 
     pairs: Integers
-    signs: Doubles  # [pairs, 3]
+    signs: Doubles  # [pairs, 4]
 
     @classmethod
-    def of(cls, scored: Scored, taken: Integers) -> Self:
+    def of(cls, problem: Problem, scored: Scored, taken: Integers) -> Self:
         scored = matching.only(scored, matching.free(scored.pairs, taken))
         shares = matching.balance(scored)
         best = matching.mutual(scored.pairs, shares)
         odds = logit(shares[best].clip(1e-4, 1 - 1e-4))
-        signs = np.column_stack([np.ones(len(best)), odds, scored.scores[best].clip(-10, 20)])
-        return cls(scored.pairs[best], signs)
+        pairs, scores = matching.only(scored, best)
+        degrees = np.minimum(problem.left.degrees[pairs[:, 0]], problem.right.degrees[pairs[:, 1]])
+        signs = np.ones(len(best)), odds, scores.clip(-10, 20), np.log1p(degrees) - 2
+        return cls(pairs, np.column_stack(signs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +59,12 @@ class Confidence:
         right = _fit(trial.signs[is_seed], hits, RIGHT, (sound, sound))
         if not is_seed.any():
             return cls(right, PARTNERED)
-        return cls(right, _fit(trial.signs, is_seed, PARTNERED, (float(is_seed.mean()), 1)))
+        return cls(right, _fit(trial.signs[:, :-1], is_seed, PARTNERED, (float(is_seed.mean()), 1)))
 
     def __call__(self, proposals: Proposals) -> Doubles:
-        chance = expit(proposals.signs @ self.right) * expit(proposals.signs @ self.partnered)
+        chance = expit(proposals.signs @ self.right) * expit(
+            proposals.signs[:, :-1] @ self.partnered
+        )
         return np.asarray(np.minimum(chance, SUREST))
 
     def table(self, trial: Proposals, held_out: Integers) -> list[dict[str, float]]:
@@ -82,16 +87,17 @@ class Confidence:
 
 def _fit(signs: Doubles, outcomes: Mask, prior: Doubles, ceilings: tuple[float, float]) -> Doubles:
     """The likeliest weights, if an outcome's chance is `ceiling * expit(signs @ weights)`."""
+    leeway = LEEWAY[: len(prior)]
 
     def loss(values: Doubles) -> tuple[float, Doubles]:
         steps, ceiling = values[:-1], np.exp(values[-1])
-        curve = expit(signs @ (prior + steps * LEEWAY))
+        curve = expit(signs @ (prior + steps * leeway))
         chance = (ceiling * curve).clip(1e-12, 1 - 1e-12)
         slope = (chance - outcomes) / (1 - chance)  # of the loss, in the logarithm of the chance
-        gradient = np.append(slope * (1 - curve) @ signs * LEEWAY + steps, slope.sum())
+        gradient = np.append(slope * (1 - curve) @ signs * leeway + steps, slope.sum())
         return steps @ steps / 2 - np.log(np.where(outcomes, chance, 1 - chance)).sum(), gradient
 
     least, most = np.log(np.clip(ceilings, 1e-9, 0.999))
     bounds = [*[(None, None)] * len(prior), (least, most)]
     found = minimize(loss, [*0 * prior, least], jac=True, bounds=bounds)
-    return np.asarray(prior + found.x[:-1] * LEEWAY)
+    return np.asarray(prior + found.x[:-1] * leeway)

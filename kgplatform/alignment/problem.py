@@ -42,8 +42,12 @@ class Side:
         return 2 * len(self.snapshot.relations)
 
     @cached_property
+    def degrees(self) -> Integers:
+        return np.bincount(self.edges[:, 0], minlength=len(self))
+
+    @property
     def has_facts(self) -> Mask:
-        return np.bincount(self.edges[:, 0], minlength=len(self)) > 0
+        return self.degrees > 0
 
 
 @dataclass(frozen=True, eq=False)

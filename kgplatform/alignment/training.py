@@ -81,7 +81,8 @@ def _conclude(
     seeds, believed = problem.seeds, outcome.trust >= BELIEVED
     shown = np.concatenate([seeds[believed & ~held_out], problem.accepted])
     taken = np.concatenate([problem.accepted, seeds[believed]])
-    trial, final = Proposals.of(outcome.trial, shown), Proposals.of(outcome.final, taken)
+    trial = Proposals.of(problem, outcome.trial, shown)
+    final = Proposals.of(problem, outcome.final, taken)
     sound = outcome.trust[held_out].mean() if held_out.any() else 1.0
     confidence = Confidence.fit(trial, seeds[held_out], float(sound))
     metrics: dict[str, Any] = {

@@ -86,7 +86,7 @@ def test_confidence_allows_for_entities_with_no_match_and_for_wrong_seeds(sound)
     held_out = pairs.copy()
     held_out[~is_right | (random.random(count) > sound), 1] = count
     held_out = held_out[has_match & (random.random(count) < 0.1)]
-    proposals = Proposals(pairs, np.column_stack([np.ones(count), odds, np.zeros(count)]))
+    proposals = Proposals(pairs, np.column_stack([np.ones(count), odds, np.zeros((count, 2))]))
     chances = Confidence.fit(proposals, held_out, sound)(proposals)
     for low, high in [(0, 0.2), (0.2, 0.5), (0.5, 0.8), (0.8, 1)]:
         within = (low < chances) & (chances <= high)

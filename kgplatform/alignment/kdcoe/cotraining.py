@@ -51,7 +51,7 @@ def fit(problem: Problem, settings: Settings) -> Outcome:
         parts = parts or {f"{name} alone": scored for name, scored in halves.items()}
         count = len(pairs)
         for scored in halves.values():
-            new = without(_sure(scored, given, held_out), problem.rejected)
+            new = without(_sure(problem, scored, given, held_out), problem.rejected)
             pairs = np.concatenate([pairs, new[matching.free(new, pairs)]])
         log.info("Round %d of co-training found %d new pairs.", number + 1, len(pairs) - count)
         if len(pairs) == count or not settings.budget.left:
@@ -86,6 +86,6 @@ def _schedule(epochs: float, batch_size: int, examples: int) -> loop.Schedule:
     return loop.Schedule(max(epochs, fewest), batch_size, checks=1)
 
 
-def _sure(scored: Scored, given: Integers, held_out: Integers) -> Integers:
-    proposals = Proposals.of(scored, given)
+def _sure(problem: Problem, scored: Scored, given: Integers, held_out: Integers) -> Integers:
+    proposals = Proposals.of(problem, scored, given)
     return proposals.pairs[Confidence.fit(proposals, held_out)(proposals) >= SURE]
