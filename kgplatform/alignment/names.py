@@ -12,12 +12,13 @@ from kgplatform.alignment.problem import Problem
 from kgplatform.alignment.propagation import Links, corroborated
 from kgplatform.alignment.similarity import Dense, Sparse, matrix, unit, unit_rows
 from kgplatform.learning import text
+from kgplatform.learning.budget import Budget
 from kgplatform.learning.triples import Floats, Mask
-from kgplatform.progress import bar
+from kgplatform.progress import bar, log
 from kgplatform.store.snapshot import Integers
 
 LONGEST = 200  # characters of a name or a description that are read
-BATCH = 4096
+BATCH = 2048
 FEWEST_TESTS = 3
 CLEAR = 0.4  # a gap between mean cosines that leaves no doubt
 CODE = re.compile(r"(?=.*\d)[!-~]+")
@@ -25,8 +26,8 @@ CODE = re.compile(r"(?=.*\d)[!-~]+")
 NUMBERED = re.compile(rf"{CODE.pattern}|.*\d")
 
 
-def views(problem: Problem, encoder: str) -> dict[str, Sparse | Dense]:
-    """A view for each kind of text that both graphs have."""
+def views(problem: Problem, encoder: str, budget: Budget) -> dict[str, Sparse | Dense]:
+    """A view for each kind of text that both graphs have, and that there is time to read."""
     sides = problem.left, problem.right
     names = [side.names for side in sides]
     if not _numbers_tell(problem):
@@ -39,8 +40,8 @@ def views(problem: Problem, encoder: str) -> dict[str, Sparse | Dense]:
         "description": [side.descriptions for side in sides],
     }
     for kind, (left, right) in texts.items():
-        if any(left) and any(right):
-            found[kind] = _encoded(left, right, encoder)
+        if any(left) and any(right) and (view := _encoded(left, right, encoder, budget)):
+            found[kind] = view
     return found
 
 
@@ -60,7 +61,9 @@ def support(view: Sparse | Dense, seeds: Integers) -> float:
     """From 0 to 1: how clearly the seeds are more alike than the same entities wrongly paired."""
     if len(seeds) < FEWEST_TESTS:
         return 1.0
-    return float(np.clip((view.of(seeds) - view.of(_shifted(seeds))).mean() / CLEAR, 0, 1))
+    gaps = view.of(seeds) - view.of(_shifted(seeds))
+    at_least = gaps.mean() - 2 * gaps.std() / np.sqrt(len(gaps))
+    return float(np.clip(at_least / CLEAR, 0, 1))
 
 
 def _numbers_tell(problem: Problem) -> bool:
@@ -109,13 +112,16 @@ def _grams(name: str) -> Iterator[str]:
         yield from (sign for sign in word if unicodedata.east_asian_width(sign) == "W")
 
 
-def _encoded(left: list[str], right: list[str], encoder: str) -> Dense:
+def _encoded(left: list[str], right: list[str], encoder: str, budget: Budget) -> Dense | None:
     """No text is a vector of zeros."""
     texts = [own[:LONGEST] for own in (*left, *right)]
     distinct = sorted(set(texts) - {""}, key=lambda own: (own.isascii(), len(own), own))
     parts = []
     with bar("Reading names", len(distinct)) as shown:
         for start in range(0, len(distinct), BATCH):
+            if not budget.left:
+                log.warning("There was no time for the sentence model to read all the texts.")
+                return None
             parts.append(text.encode(distinct[start : start + BATCH], encoder))
             shown.update(len(parts[-1]))
     table: Floats = np.concatenate(parts)

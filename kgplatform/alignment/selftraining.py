@@ -59,7 +59,7 @@ class SelfTraining:
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self._problem, self._settings = problem, settings
         self._links = Links(problem.left), Links(problem.right)
-        self.views = names.views(problem, settings.encoder)
+        self.views = names.views(problem, settings.encoder, settings.budget.part(0.8))
         if not (self.views or len(problem.seeds) or len(problem.accepted)):
             raise KGPlatformError(
                 f"There are no names to match {problem.left.graph} and {problem.right.graph} by, "
@@ -70,7 +70,7 @@ class SelfTraining:
             for kind, view in self.views.items()
         }
         self._by_name = union(NO_PAIRS, *(v.shortlist(BY_NAME) for v in self.views.values()))
-        self._guesses = Labels(NO_PAIRS, np.empty(0))
+        self._guesses: Labels | None = None
         self._sound = 0.8
         """The share of the unmarked seeds that are right."""
         self.trust = np.ones(len(problem.seeds))
@@ -81,20 +81,21 @@ class SelfTraining:
         """Score the pairs without the `hidden` seeds, and keep the result for the next round."""
         problem, seeds = self._problem, self._problem.seeds
         certain = np.concatenate([seeds[problem.trusted & ~hidden], problem.accepted])
-        on_trial = ~(problem.trusted | hidden | among(seeds, problem.accepted))
+        is_unsure = ~(problem.trusted | hidden | among(seeds, problem.accepted))
+        on_trial = is_unsure & matching.free(seeds, certain)
+        self.trust[is_unsure] = 0  # and so it stays for those that contradict what is certain
+        guesses = self._guesses or Labels(seeds[on_trial], np.ones(on_trial.sum()))
         labels = Labels(
-            np.concatenate([certain, self._guesses.pairs]),
-            np.concatenate([np.ones(len(certain)), self._guesses.weights]),
+            np.concatenate([certain, guesses.pairs]),
+            np.concatenate([np.ones(len(certain)), guesses.weights]),
         )
-        if not self.weights:
-            labels = Labels(np.r_[certain, seeds[on_trial]], np.ones(len(certain) + on_trial.sum()))
         propagated = Propagation(*self._links, labels, self._settings.random)
 
         def evidence(pairs: Integers) -> dict[str, Floats]:
             by_name = {kind: view.of(pairs) for kind, view in self.views.items()}
             return propagated.evidence(pairs) | by_name
 
-        pairs = union(propagated.shortlist(BY_FACTS, certain), self._by_name, self._guesses.pairs)
+        pairs = union(propagated.shortlist(BY_FACTS, certain), self._by_name, guesses.pairs)
         if hidden.any() or not self.weights:
             examples = seeds[hidden] if hidden.sum() >= ENOUGH else seeds
             self.weights = weighing.weigh(

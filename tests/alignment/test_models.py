@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from kgplatform.alignment import Bridge
 from kgplatform.alignment.kdcoe import cotraining, texts
@@ -88,6 +90,29 @@ def test_descriptions_tell_namesakes_apart(train):
     ]
     found = train(replace(problem, left=sides[0], right=sides[1]))
     assert found.evaluate(TEST, 0.8)["hits_at_1"] > 0.95
+
+
+NUMBERS = st.integers(0, 5)
+FACTS = st.lists(st.tuples(NUMBERS, st.integers(0, 1), NUMBERS), max_size=8)
+PAIRS = st.lists(st.tuples(NUMBERS, NUMBERS), max_size=6)
+
+
+@settings(max_examples=15, suppress_health_check=["function_scoped_fixture", "too_slow"])
+@given(FACTS, FACTS, PAIRS, PAIRS, PAIRS, st.booleans())
+def test_any_small_problem_gives_one_match_an_entity(
+    train, near, far, seeds, accepted, rejected, trusted
+):
+    def rows(listed, width):
+        return np.unique(np.array(listed, int).reshape(-1, width), axis=0)
+
+    twins = Twins(6)
+    twins.facts = [rows(near, 3), rows(far, 3)]
+    problem = twins.problem(rows(seeds, 2), twins.names, trusted)
+    found = train(replace(problem, accepted=rows(accepted[:2], 2), rejected=rows(rejected, 2)))
+    assert found.matches["confidence"].between(0, 1).all()
+    assert found.matches["entity"].is_unique
+    assert found.matches["match"].is_unique
+    assert not as_set(found.matches) & as_set(twins.named(rows(accepted[:2], 2)))
 
 
 def test_a_tiny_budget_leaves_a_usable_model(train):
