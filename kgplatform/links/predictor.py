@@ -209,14 +209,9 @@ class Predictor:
             chosen[:, 0], chosen[:, 1], chosen[:, 2:].copy()
         )
         table = table.assign(confidence=chances[order], reason=reasons)
-        if not (self._saved.dater and snapshot.has_dates):
-            return table
-        facts = as_facts(chosen)
-        rows = proposals.usually_dated(snapshot, facts)
-        dates = proposals.estimate(self._dater, self._evidence, snapshot, facts[rows])
-        dates = dates.set_axis(rows).reindex(table.index)
-        table["reason"] += (" " + dates["reason"].astype("string")).fillna("")
-        return table.join(dates[["start", "end"]])
+        if self._saved.dater and snapshot.has_dates:
+            return proposals.with_dates(self._dater, self._evidence, snapshot, table)
+        return table
 
     def calibration(self, missing: float = 0.1) -> pd.DataFrame:
         """How the confidences fared on hidden facts, in bins of rising confidence."""

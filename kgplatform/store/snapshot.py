@@ -67,7 +67,7 @@ class Snapshot:
     entity_types: Integers = field(default_factory=lambda: np.empty((0, 2), np.int64))
     """[count, 2]: (entity, type) rows, sorted."""
     dated_facts: Integers = field(default_factory=_no_dates)
-    """[count, 4]: a triple of `facts` beside each period in which it holds; see `periods`."""
+    """[count, 4], sorted: a triple of `facts` beside each period that it has; see `periods`."""
     dated_valid: Integers = field(default_factory=_no_dates)
     dated_test: Integers = field(default_factory=_no_dates)
 

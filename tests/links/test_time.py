@@ -30,7 +30,7 @@ def trained(tmp_path_factory):
     made = {}
 
     def train(model="links", snapshot=WORLD, device="cpu", **options):
-        key = model, id(snapshot), device, *options.items()
+        key = model, snapshot.fingerprint, device, *options.items()
         if key not in made:
             folder = tmp_path_factory.mktemp(model)
             with pytest.MonkeyPatch.context() as patch:
@@ -142,6 +142,13 @@ def test_an_embedding_alone_does_all_three_tasks(trained, model):
     assert dates["bin_mean_rank"] < 0.4 * dates["bins"]
 
 
+def test_an_embedding_alone_proposes_facts_with_periods(trained, monkeypatch):
+    monkeypatch.setattr("kgplatform.links.predictor.count_rehearsals", lambda _: 2)
+    guesses = trained("tcomplex", dated_snapshot_of(FACTS)).propose(0.1)
+    assert len(guesses)
+    assert (guesses["start"] <= guesses["end"]).all()
+
+
 def test_time_dependent_negatives_teach_hyte_when(trained):
     dependent, blind = (
         predictor.evaluate(target="dates")["bin_mean_rank"]
@@ -181,6 +188,34 @@ def test_a_run_answers_when_its_graph_gains_or_loses_dates(trained):
     for predictor, cause in [(gained, "ignores dates"), (lost, "no fact of the graph has one")]:
         with pytest.raises(KGPlatformError, match=cause):
             predictor.predict(np.array([[0, 0, -1]]), at=19500000)
+
+
+def test_training_again_starts_warm_and_gains_bins_for_new_dates(trained, tmp_path):
+    later = [(f"person{n}", "visited", "resort0", 2100 + n, 2100 + n) for n in range(100)]
+    grown = dated_snapshot_of(FACTS + later, valid=HELD[::2], test=HELD[1::2])
+    earlier = trained("tcomplex").run
+    run = links.train(grown, tmp_path, model="tcomplex", previous=earlier.folder)
+    assert run.settings["warm"]
+    assert run.read("evaluated")["edges"][-2] + 1970 > 2100
+
+
+@pytest.mark.parametrize("dated", [0, 1000])
+def test_a_graph_may_have_dates_in_any_share_of_any_split(dated, tmp_path):
+    """Here no validation fact has any, so that there is nothing to calibrate periods on."""
+
+    def bare(facts):
+        return [(*fact[:3], None, None) for fact in facts]
+
+    facts = FACTS[:dated] + bare(FACTS[dated:])
+    world = dated_snapshot_of(facts, valid=bare(HELD[::2]), test=HELD[1::2])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kgplatform.links.training.count_rehearsals", lambda _: 1)
+        run = links.train(world, tmp_path)
+    predictor = links.load(tmp_path, world)
+    assert run.settings["scoring"] == ("tcomplex" if dated > 100 else "complex")
+    assert mrr_of(predictor.evaluate(), "married to") > 0.5
+    assert predictor.propose(1.0).empty
+    assert ("start" in predictor.propose(0.1)) == (dated > 100)
 
 
 def test_a_model_of_time_needs_dates(tmp_path):

@@ -1,9 +1,11 @@
 """Dates for facts, as users get them: in the graph's own integers, open where that is usual."""
 
+from bisect import bisect_left, bisect_right
+
 import numpy as np
 import pandas as pd
 
-from kgplatform.learning.triples import among, without
+from kgplatform.learning.triples import without
 from kgplatform.links.evidence import Evidence
 from kgplatform.links.time.dating import Dater
 from kgplatform.loaders.dates import spell_period
@@ -32,9 +34,7 @@ def estimate(
 
 def stated(snapshot: Snapshot, triple: Integers) -> pd.DataFrame:
     """As `estimate`, for the periods that the graph itself gives a triple."""
-    dated = snapshot.dated_facts
-    periods = dated[among(dated[:, :3], triple[None]), 3]
-    return _dates(periods).assign(confidence=1.0, reason="The graph states it.")
+    return _dates(_periods(snapshot, triple)).assign(confidence=1.0, reason="The graph states it.")
 
 
 def undated(snapshot: Snapshot) -> Integers:
@@ -44,19 +44,35 @@ def undated(snapshot: Snapshot) -> Integers:
     return facts[_count(snapshot, snapshot.dated_facts)[facts[:, 1]] >= FEWEST]
 
 
-def usually_dated(snapshot: Snapshot, triples: Integers) -> Integers:
-    """The positions of the triples of relations most of whose facts have dates."""
-    dated, facts = (
-        _count(snapshot, rows) for rows in (snapshot.dated_facts, snapshot.rows("facts"))
-    )
-    return np.flatnonzero((2 * dated > facts)[triples[:, 1]])
+def with_dates(
+    dater: Dater, evidence: Evidence, snapshot: Snapshot, guesses: pd.DataFrame
+) -> pd.DataFrame:
+    """A period for each guess of a relation most of whose facts have one."""
+    triples = guesses[["head", "relation", "tail"]].to_numpy(np.int64)
+    dated, facts = _count(snapshot, snapshot.dated_facts), _count(snapshot, snapshot.rows("facts"))
+    rows = np.flatnonzero((2 * dated > facts)[triples[:, 1]])
+    dates = estimate(dater, evidence, snapshot, triples[rows]).set_axis(guesses.index[rows])
+    reasons = guesses["reason"].tolist()
+    for row, reason in zip(rows, dates["reason"], strict=True):
+        reasons[row] += f" {reason}"
+    return guesses.assign(reason=reasons).join(dates[["start", "end"]])
 
 
 def repetition(snapshot: Snapshot, triple: Integers) -> str:
     """The reason for guessing a fact that the graph has for other dates."""
-    ends = stated(snapshot, triple).to_dict("records")
-    times = "once" if len(ends) == 1 else f"{len(ends)} times, the last"
-    return f"The graph has this fact {times} {spell_period(ends[-1]['start'], ends[-1]['end'])}."
+    periods = _periods(snapshot, triple)
+    ends = packed.decode(np.array(packed.unpack(periods[-1])))
+    last = spell_period(*(None if np.isnan(date) else int(date) for date in ends))
+    times = "once" if len(periods) == 1 else f"{len(periods)} times, the last"
+    return f"The graph has this fact {times} {last}."
+
+
+def _periods(snapshot: Snapshot, triple: Integers) -> Integers:
+    dated, key = snapshot.dated_facts, triple.tolist()
+    start, stop = (
+        find(dated, key, key=lambda row: row[:3].tolist()) for find in (bisect_left, bisect_right)
+    )
+    return dated[start:stop, 3]
 
 
 def _dates(periods: Integers) -> pd.DataFrame:
