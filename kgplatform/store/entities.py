@@ -85,7 +85,7 @@ def _columns(
     for chunk in chunks(nodes):
         for kind in graph.kinds:
             [row] = graph.connection.read(kind.query(query), nodes=chunk, **parameters)
-            found = {name: column for name, column in row.items() if column}
+            found = {name: column for name, column in dict(row).items() if column}
             if not found:
                 continue
             if None in found["ids"]:

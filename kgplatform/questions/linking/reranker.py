@@ -54,7 +54,7 @@ def features(lists: Lists) -> Doubles:
 def log_odds(rows: Doubles) -> Doubles:
     if not len(rows):
         return np.empty(0)
-    return _prior(rows) + np.asarray(_trees().predict(rows, raw_score=True, num_threads=1))
+    return np.asarray(_prior(rows) + _trees().predict(rows, raw_score=True, num_threads=1))
 
 
 def fit(rows: Doubles, right: Mask) -> str:
