@@ -62,18 +62,15 @@ class Confidence:
         return cls(right, _fit(trial.signs[:, :-1], is_seed, PARTNERED, (float(is_seed.mean()), 1)))
 
     def __call__(self, proposals: Proposals) -> Doubles:
-        chance = expit(proposals.signs @ self.right) * expit(
-            proposals.signs[:, :-1] @ self.partnered
-        )
+        signs = proposals.signs
+        chance = expit(signs @ self.right) * expit(signs[:, :-1] @ self.partnered)
         return np.asarray(np.minimum(chance, SUREST))
 
     def table(self, trial: Proposals, held_out: Integers) -> list[dict[str, float]]:
         """Held-out seeds in bins. They all have a match, so only `right` is put to the test."""
         is_seed = np.isin(trial.pairs[:, 0], held_out[:, 0])
-        chances, hits = (
-            expit(trial.signs[is_seed] @ self.right),
-            among(trial.pairs[is_seed], held_out),
-        )
+        chances = expit(trial.signs[is_seed] @ self.right)
+        hits = among(trial.pairs[is_seed], held_out)
         bins = np.digitize(chances, BINS)
         return [
             {

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kgplatform.alignment import matching
 from kgplatform.errors import KGPlatformError
-from kgplatform.learning.ranking import summarise
+from kgplatform.learning.ranking import Ranks, summarise
 from kgplatform.learning.runs import Run, unpack
 from kgplatform.learning.triples import among
 from kgplatform.store.snapshot import Integers, Vocabulary
@@ -101,6 +101,6 @@ class Alignment:
         return pd.DataFrame(ids | names, dtype=str)
 
 
-def figures(ranks: Any) -> dict[str, float]:
+def figures(ranks: Ranks) -> dict[str, float]:
     """A mean rank would say little: only a shortlist is ranked."""
     return {name: value for name, value in summarise(ranks).items() if name != "mean_rank"}

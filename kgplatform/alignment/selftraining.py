@@ -14,7 +14,7 @@ from kgplatform.alignment.saved import figures
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.budget import Budget
 from kgplatform.learning.runs import Point
-from kgplatform.learning.triples import Floats, Mask, among, union, without
+from kgplatform.learning.triples import Doubles, Floats, Mask, among, union, without
 from kgplatform.progress import bar
 from kgplatform.store.snapshot import Integers
 
@@ -45,7 +45,7 @@ def fit(problem: Problem, settings: Settings) -> Outcome:
             for _ in range(count):
                 scored = training.round(hidden)
                 shown.update()
-                if not budget.left:
+                if training.is_settled or not budget.left:
                     break
             return scored
 
@@ -73,6 +73,8 @@ class SelfTraining:
         self._guesses: Labels | None = None
         self._sound = 0.8
         """The share of the unmarked seeds that are right."""
+        self.is_settled = False
+        """Whether the last round left the labels as they were."""
         self.trust = np.ones(len(problem.seeds))
         self.weights: weighing.Weights = {}
         self.curve: list[Point] = []
@@ -106,13 +108,26 @@ class SelfTraining:
         scored = Scored(pairs, weighing.score(evidence, pairs, self.weights) - SINGLE)
 
         places, favoured = matching.positions(pairs, seeds[on_trial]), scored.scores.copy()
-        favoured[places] += logit(self._sound) + np.log(max(len(problem.right) / NEAR_MISSES, 4))
+        head_start = np.log(max(len(problem.right) / NEAR_MISSES, 4))
+        # Only a better match can unseat a seed. Mere lack of evidence does not.
+        favoured[places] = np.maximum(favoured[places] + head_start, 1) + logit(self._sound)
         shares = matching.balance(Scored(pairs, favoured))
         self.trust[on_trial] = shares[places]
         self._sound = (shares[places].sum() + 4) / (len(places) + 5)
         self._guesses = Labels(pairs[shares > FAINTEST], shares[shares > FAINTEST])
+        self.is_settled = np.array_equal(guesses.pairs, self._guesses.pairs) and np.allclose(
+            guesses.weights, self._guesses.weights, atol=0.02
+        )
         if hidden.any():
-            ranks = matching.ranks(pairs, shares, seeds[hidden], len(problem.right))
-            seconds, mrr = self._settings.budget.elapsed, figures(ranks)["mrr"]
-            self.curve.append(Point(epoch=len(self.curve) + 1, seconds=seconds, loss=0, mrr=mrr))
+            self.curve.append(self._point(pairs, shares, seeds[hidden]))
         return scored
+
+    def _point(self, pairs: Integers, shares: Doubles, held_out: Integers) -> Point:
+        """The loss is the part of the held-out seeds' shares that went elsewhere."""
+        ranks = matching.ranks(pairs, shares, held_out, len(self._problem.right))
+        return Point(
+            epoch=len(self.curve) + 1,
+            seconds=self._settings.budget.elapsed,
+            loss=float(1 - shares[among(pairs, held_out)].sum() / len(held_out)),
+            mrr=figures(ranks)["mrr"],
+        )

@@ -57,6 +57,20 @@ def test_wrong_seeds_are_listed_and_mended_unless_they_are_trusted(train):
     assert train(TWINS.problem(seeds, trusted=True)).doubts().empty
 
 
+def test_a_seed_is_not_doubted_for_lack_of_evidence(train):
+    twins = Twins(20)
+    twins.facts = [facts[:0] for facts in twins.facts]
+    found = train(twins.problem(twins.truth[:8]))
+    assert found.doubts().empty
+    assert found.matches.empty
+
+
+def test_seeds_that_are_all_wrong_lead_to_no_confident_error(train):
+    found = train(TWINS.problem(TWINS.spoil(SEEDS, len(SEEDS))))
+    written = as_set(found.matches.query("confidence >= 0.8"))
+    assert len(written - as_set(TWINS.named(TWINS.truth))) < 5
+
+
 @pytest.mark.parametrize("count", [15, 120])
 def test_names_that_mislead_do_not_count(train, count):
     found = train(TWINS.problem(SEEDS[:count], [TWINS.names[0], TWINS.names[0]]))
