@@ -149,6 +149,7 @@ def across_sources(bench: Bench) -> Figures:
     seeds = truth.sample(frac=0.3, random_state=0)
     case = Case(bench, left, right, seeds, truth.drop(seeds.index))
     figures = case.align("--no-names")
+    del figures["baseline"]  # some of CoDEx-M's names were copied from the file of links
 
     found = left.align(right, min_confidence=0.01, run=case.run, dry_run=True)["predictions"]
     found["right"] = pd.MultiIndex.from_frame(found[["head", "tail"]]).isin(_as_set(truth))
