@@ -22,7 +22,8 @@ def numbered(pairs: pd.DataFrame, source: str, graphs: dict[str, Vocabulary]) ->
     """
     (name, left), (other, right) = graphs.items()
     numbers = _number(pairs, left, right)
-    if len(pairs) > 1 and (numbers[0] < 0).all():  # a header
+    if len(pairs) > 1 and (numbers[0] < 0).all():
+        log.warning("Took line %d of %s for a header: it names no entity.", pairs.index[0], source)
         pairs, numbers = pairs[1:], numbers[1:]
     known = numbers.min(axis=1) >= 0
     if not known.all():
