@@ -37,7 +37,8 @@ def numbered(pairs: pd.DataFrame, source: str, graphs: dict[str, Vocabulary]) ->
         if known.mean() < 0.5:
             raise KGPlatformError(f"{fault} Most lines are so: check the file and the graphs.")
         log.warning("%s Left out %d such of %d pairs.", fault, (~known).sum(), len(known))
-    return pairs.assign(entity=numbers[:, 0], match=numbers[:, 1])[known]
+    found: pd.DataFrame = pairs.assign(entity=numbers[:, 0], match=numbers[:, 1])[known]
+    return found
 
 
 def by_id(pairs: pd.DataFrame, left: Vocabulary, right: Vocabulary) -> pd.DataFrame:
