@@ -62,7 +62,7 @@ def one_shot(bench: Bench, hops: int, teacher: str | None) -> Figures:
     return figures | {"examples": len(templates)}
 
 
-def path_question(bench: Bench, name: str, model: str) -> Figures:
+def path_question(bench: Bench, name: str) -> Figures:
     """A fifth of the paths are for testing, with all their paraphrases."""
     folder = bench.data / "pathquestion"
     graph = bench.db.graph("readers_" + name.replace("-", "_").lower())
@@ -74,7 +74,7 @@ def path_question(bench: Bench, name: str, model: str) -> Figures:
     lines = list(zip(read_text(file).splitlines(), paths, strict=True))
     train = _write(bench, "train", [line for line, path in lines if path not in hidden])
     test = _write(bench, "test", [line for line, path in lines if path in hidden])
-    return _measure(graph, model, [train], {"test": test})
+    return _measure(graph, "questions", [train], {"test": test})
 
 
 def simple_questions(bench: Bench) -> Figures:
@@ -191,8 +191,7 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
         for hops in HOPS
     },
     **{
-        f"answering/pathquestion/{model}/{name}": partial(path_question, name=name, model=model)
-        for model in ("questions", "nsm")
+        f"answering/pathquestion/{name}": partial(path_question, name=name)
         for name in PATH_QUESTION
     },
     "answering/simplequestions": simple_questions,

@@ -11,7 +11,7 @@ from kgplatform.questions.readers.saved import READERS
 from tests.graphs import facts, guesses, villagers
 from tests.readers.studio import ACTED_IN, DIRECTOR, TEMPLATES
 
-STEPS = 80
+STEPS = 50
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -31,9 +31,11 @@ class Shape:
 class Recipe(NamedTuple):
     dim: int
     steps: int
-    """The fewest updates to make. Examples of many different patterns get more."""
+    """The fewest updates to make."""
     batch_size: int
     learning_rate: float
+    showings: int = 4
+    """Of each different pattern, if that takes more updates."""
 
 
 class Reader(nn.Module, ABC):

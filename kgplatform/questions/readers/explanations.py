@@ -25,7 +25,7 @@ MOST_ENTITIES = 48  # on the way, from which a path goes on
 KEPT = 12  # paths for an example
 SHARPNESS = 4
 BREVITY = 0.5  # the weight that a path keeps for each further hop
-LUCK = 0.02
+LUCK = 0.01
 NONE = -1
 
 

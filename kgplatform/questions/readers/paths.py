@@ -25,7 +25,7 @@ WIDEST = 2000  # entities from which a path goes on, and to which it goes from e
 
 
 class PathReader(Reader):
-    recipe = Recipe(dim=96, steps=700, batch_size=48, learning_rate=0.004)
+    recipe = Recipe(dim=96, steps=700, batch_size=48, learning_rate=0.004, showings=30)
     hops = MOST_HOPS
 
     def __init__(self, shape: Shape, extras: Arrays) -> None:

@@ -35,7 +35,6 @@ SURVEYED = 400  # examples
 SET_ASIDE = 0.1  # of the examples, for validation
 MOST_SET_ASIDE = 500
 TOO_FEW = 300  # With fewer examples, each may be the only one of its kind, and all are learned.
-SHOWINGS = 4  # of each different pattern
 MOST_EPOCHS = 120
 FEWEST_STEPS = 150
 
@@ -153,6 +152,6 @@ def _schedule(reader: Reader, examples: Sequence[Question]) -> Schedule:
     """It follows from the examples and never from the clock, so a seed repeats."""
     size = min(reader.recipe.batch_size, len(examples))
     patterns = len({pattern(example.text, example.mentions) for example in examples})
-    steps = max(reader.recipe.steps, SHOWINGS * patterns / size)
+    steps = max(reader.recipe.steps, reader.recipe.showings * patterns / size)
     steps = min(steps, max(MOST_EPOCHS * len(examples) / size, FEWEST_STEPS))
     return Schedule(steps * size / len(examples), size, checks=4)
