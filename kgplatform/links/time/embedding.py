@@ -108,7 +108,7 @@ class DatedEmbedding(Embedding):
         first, last = self.span(periods)
         place, chance = torch.rand(2, len(periods), device=self.device)
         bins = first + (place * (last - first + 1)).long()
-        return bins.masked_fill((periods == 0) | (chance < undated), -1)
+        return torch.where((periods == 0) | (chance < undated), -1, bins)
 
     def _steps(self, table: Tensor, steps: Tensor) -> Tensor:
         if self.scoring.is_tied:
