@@ -18,7 +18,9 @@ from kgplatform.loaders.source import DAMAGE, File, Source, opened
 from kgplatform.loaders.spool import Spool
 from kgplatform.progress import bar
 
-NOT_DATA = re.compile(r"(?i)\.|~\$|__macosx|readme|licen[cs]e|.*\.(md|pdf|html?|py|sh|ipynb)$")
+NOT_DATA = re.compile(
+    r"(?i)\.|~\$|__macosx|readme|licen[cs]e|.*\.(md|pdf|html?|py|sh|ipynb|vocab)$"
+)
 
 
 def read(name: str | Path, spool: Spool, format: str | None) -> None:

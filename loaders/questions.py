@@ -36,11 +36,7 @@ class Example(NamedTuple):
 def read_text(path: str | Path) -> str:
     """A file, which may be compressed."""
     with opened(Path(path).expanduser(), Ledger(Path(os.devnull), strict=True)) as source:
-        content = b"".join(block for _, block in source.blocks())
-    try:
-        return content.decode()
-    except UnicodeDecodeError as error:
-        raise KGPlatformError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        return source.whole()
 
 
 def read_examples(path: str | Path) -> list[Example]:

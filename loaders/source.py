@@ -89,6 +89,13 @@ class Source:
                 shutil.copyfileobj(self._stream, file)
         return Path(file.name)
 
+    def whole(self) -> str:
+        """All the text at once."""
+        try:
+            return b"".join(block for _, block in self.blocks()).decode()
+        except UnicodeDecodeError as error:
+            raise KGPlatformError(f"{self.name} is not UTF-8 text. Save it as UTF-8.") from error
+
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """Runs of whole lines, each with the number of its first line."""
         if self.sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -8,6 +8,7 @@ from kgplatform.loaders.formats import (
     columnar,
     conceptnet,
     delimited,
+    described,
     freebase,
     kgtk,
     ntriples,
@@ -38,6 +39,8 @@ def _read_entities(source: Source, spool: Spool) -> None:
 FORMATS = {
     "parquet": Format(columnar.read, columnar.recognise),
     "xlsx": Format(workbook.read, workbook.recognise),
+    "webnlg": Format(described.read_webnlg, described.is_webnlg),
+    "agenda": Format(described.read_agenda, described.is_agenda),
     "wikidata-json": Format(wikidata_json.read, wikidata_json.recognise),
     "conceptnet": Format(conceptnet.read, conceptnet.recognise),
     "freebase": Format(freebase.read, freebase.recognise),

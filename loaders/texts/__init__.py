@@ -1,0 +1,1 @@
+"""Files of texts to learn from, one format a module."""
