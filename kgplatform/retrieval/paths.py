@@ -1,9 +1,10 @@
 """Shortest paths between entities."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kgplatform.retrieval import wording
 from kgplatform.retrieval.pool import Pool
@@ -24,12 +25,17 @@ def shortest(graph: StoredGraph, ends: list[tuple[int, int]], view: View, limit:
     """Up to `limit` shortest paths for each pair of different nodes, all in one round trip."""
     [row] = graph.read("retrieval/paths", pairs=ends, limit=limit, **view.parameters(graph))
     steps, _ = edges.decode_groups(row)
-    numbers = steps["edge"].to_numpy()
-    nodes = np.array(list(set().union(*row["nodes"])), np.int64)
-    pool = Pool.fetch(graph, nodes, steps, numbers)
-    facts = iter(wording.records(pool.frame(pool.rows(numbers))))
+    found = tabulate(graph, row["nodes"], steps).itertuples(index=False)
+    table = pd.DataFrame(sorted(found, key=lambda row: row[:5]), columns=COLUMNS)
+    return Paths(paths=table, truncated=row["cut"])
+
+
+def tabulate(graph: StoredGraph, paths: Sequence[Sequence[int]], steps: pa.Table) -> pd.DataFrame:
+    """A row for each path of nodes. `steps` holds their edges, in order."""
+    pool = Pool.of(graph, steps)
+    facts = iter(wording.records(pool.frame(pool.rows(steps["edge"].to_numpy()))))
     found = []
-    for path in row["nodes"]:
+    for path in paths:
         places = pool.entities.positions(path)
         ids, names = (
             [pool.entities.ids[p] for p in places],
@@ -41,5 +47,4 @@ def shortest(graph: StoredGraph, ends: list[tuple[int, int]], view: View, limit:
             arrow = " -{}-> " if fact["head"] == here else " <-{}- "
             text += arrow.format(wording.relation(fact)) + there
         found.append((ids[0], ids[-1], len(along), text, ids, along))
-    table = pd.DataFrame(sorted(found, key=lambda row: row[:5]), columns=COLUMNS)
-    return Paths(paths=table, truncated=row["cut"])
+    return pd.DataFrame(found, columns=COLUMNS)

@@ -65,6 +65,12 @@ class Pool:
         triples, rows = np.stack([heads, codes[rows], tails], axis=1)[order], rows[order]
         return cls(graph.name, directory, relations, triples, numbers[rows], table, rows)
 
+    @classmethod
+    def of(cls, graph: StoredGraph, table: pa.Table) -> Self:
+        """These edges, and their ends."""
+        ends = np.union1d(table["head"].to_numpy(), table["tail"].to_numpy())
+        return cls.fetch(graph, ends, table, table["edge"].to_numpy())
+
     def rows(self, edges: Integers) -> Integers:
         return np.asarray(self.edges.get_indexer(pd.Index(edges)))
 
