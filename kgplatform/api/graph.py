@@ -7,6 +7,7 @@ from typing import Any
 from kgplatform.api import models
 from kgplatform.api.alignment import AlignmentMethods
 from kgplatform.api.contents import ContentsMethods
+from kgplatform.api.generation import GenerationMethods
 from kgplatform.api.links import LinkMethods
 from kgplatform.api.models import Request, Trained
 from kgplatform.api.questions import QuestionMethods
@@ -19,7 +20,13 @@ Examples = str | Path | Sequence[str | Path]
 
 
 class Graph(
-    ContentsMethods, LinkMethods, QuestionMethods, ReaderMethods, AlignmentMethods, RetrievalMethods
+    ContentsMethods,
+    LinkMethods,
+    QuestionMethods,
+    ReaderMethods,
+    AlignmentMethods,
+    GenerationMethods,
+    RetrievalMethods,
 ):
     """A named graph in Neo4j. An entity or a relation may be given by its id or its name."""
 
@@ -42,6 +49,7 @@ class Graph(
             "links": self._train_links,
             "questions": self._train_reader,
             "alignment": self._train_aligner,
+            "generation": self._train_writer,
         }
         return trainers[request.checked_task()](request)
 
@@ -66,9 +74,8 @@ class Graph(
         elif model == "untrained":
             trained, model = None, "questions"
         else:
-            tasks = (
-                ["alignment"] if other else ["questions", "alignment"] if examples else ["links"]
-            )
+            by_example = ["questions", "alignment", "generation"]
+            tasks = ["alignment"] if other else by_example if examples else ["links"]
             trained = models.newest(self._home, self._open(), model, *tasks)
             model = model or tasks[0]
         request = Request(
@@ -83,6 +90,7 @@ class Graph(
             "links": self._evaluate_links,
             "questions": self._evaluate_reader,
             "alignment": self._evaluate_aligner,
+            "generation": self._evaluate_writer,
         }
         return evaluators[request.checked_task()](request, trained)
 

@@ -21,6 +21,7 @@ OPTIONS = {
     "links": ("snapshot", "warm", "dates", "negatives", "split", "protocol", "target"),
     "questions": ("examples", "encoder", "teacher"),
     "alignment": ("examples", "encoder", "other", "names"),
+    "generation": ("examples", "encoder", "split", "layers", "knowledge", "large", "epochs"),
 }
 
 
@@ -32,7 +33,7 @@ class Request(NamedTuple):
     seed: int = 0
     device: str | None = None
     examples: tuple[Path, ...] = ()
-    """Files of questions, or of pairs of entities."""
+    """Files of questions, of pairs of entities, or of texts."""
 
     snapshot: Snapshot | str | Path | None = None
     """Links: use this in place of Neo4j. A run trained so is only a folder in the home."""
@@ -43,20 +44,28 @@ class Request(NamedTuple):
     negatives: str | None = None
     """`hyte`: `time-blind` or `time-dependent`."""
     split: str = "test"
-    """Links: the held-out facts to rank, `test` or `valid`."""
+    """Links and generation: what to score, `test` or `valid`."""
     protocol: str | None = None
     """Links: `filtered`, `time-aware` or `hyte`."""
     target: str = "entities"
     """Links: what to predict of each held-out fact: `entities`, `relations` or `dates`."""
 
     encoder: str | None = None
-    """Questions and alignment: a sentence model from the Hugging Face hub, or a folder."""
+    """A sentence model from the Hugging Face hub, or a folder."""
     teacher: str | None = None
     """`nsm`: `parallel` or `hybrid`."""
     other: str | None = None
     """Alignment: the graph to align with."""
     names: bool = True
     """Alignment: whether to read names and descriptions."""
+    layers: int | None = None
+    """`graphwriter`: blocks of graph attention. `mhpgm`: reasoning cells."""
+    knowledge: bool = True
+    """`ccm` and `mhpgm`: whether to read the graph."""
+    large: bool = False
+    """Generation: the size that suits a whole data set and a GPU."""
+    epochs: float | None = None
+    """Generation: passes over the examples."""
 
     def checked_task(self) -> str:
         """The model's task. An option of another task is refused, never ignored."""

@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kgplatform.api import writers
 from kgplatform.api.handle import Handle
 from kgplatform.errors import KGPlatformError
+from kgplatform.generation import commonsense
+from kgplatform.generation.concepts import Concepts
 from kgplatform.learning import text
+from kgplatform.loaders.examples import Example
 from kgplatform.retrieval import neighbourhoods, wording
 from kgplatform.retrieval.expansion import Reach
 from kgplatform.retrieval.loader import Loader
@@ -142,12 +146,30 @@ class RetrievalMethods(Handle):
         vectors = text.encode([question, *map(text.words, relations.names)], encoder)
         return dict(zip(relations.ids, (vectors[1:] @ vectors[0]).tolist(), strict=True))
 
-    def paths(self, *ends: str, limit: int = 10, timeout: float = TIMEOUT, **view: Any) -> Paths:
-        """Up to `limit` shortest paths between each two of these entities, in either direction.
+    def paths(
+        self,
+        *ends: str,
+        question: str | None = None,
+        context: str | None = None,
+        limit: int | None = None,
+        timeout: float = TIMEOUT,
+        **view: Any,
+    ) -> Paths:
+        """Up to `limit` (10) shortest paths between each two entities, in either direction.
 
-        `view` is any of `relations`, `at`, `predicted` and `held_out`.
+        With a `question` and a passage as `context`, the commonsense paths from one through the
+        other. `view` is any of `relations`, `at`, `predicted` and `held_out`.
         """
         graph = self._open_within(timeout)
+        if question is not None or context is not None:
+            if ends or question is None or context is None or (limit is not None and limit < 1):
+                raise KGPlatformError(
+                    "Give both --question and --context, no entities, and a limit of at least 1."
+                )
+            writers.checked(Example(question, passage=context), needs_passage=True)
+            concepts = Concepts(graph, Reach(details=False, **view))
+            return commonsense.table(concepts, question, context, limit)
+        limit = 10 if limit is None else limit
         nodes = dict.fromkeys(entities.resolve(graph, ends).tolist())
         if len(nodes) < 2 or limit < 1:
             raise KGPlatformError("Give two or more different entities, and a limit of at least 1.")

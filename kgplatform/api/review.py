@@ -118,9 +118,9 @@ class ReviewMethods:
             if task_of(trained.model) == "alignment":
                 aligner = run_page.Aligner(trained, aligners.load(trained).doubts())
                 return run_page.write_alignment(path, entry, aligner, table)
-            if task_of(trained.model) == "questions":
+            if (task := task_of(trained.model)) != "links":
                 raise KGPlatformError(
-                    f"A model of questions has no report. `kgplatform evaluate {entry.graph} "
+                    f"A model of {task} has no report. `kgplatform evaluate {entry.graph} "
                     f"--run {run} --examples FILE` scores it."
                 )
             from kgplatform import links

@@ -9,8 +9,9 @@ MODELS = {
     ),
     "questions": ("questions", "simple", "graftnet", "pullnet", "embedkgqa", "nsm"),
     "alignment": ("alignment", "kdcoe", "rea"),
+    "generation": ("graphwriter", "ccm", "mhpgm"),
 }
-"""A task's default model has the task's name."""
+"""A task's default model, if it has one, has the task's name."""
 
 
 def task_of(model: str) -> str:

@@ -10,6 +10,7 @@ import click
 from kgplatform.cli import (
     alignment,
     contents,
+    generation,
     links,
     models,
     query,
@@ -58,6 +59,18 @@ def main(as_json: bool) -> None:
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # it logs the errors that it raises
 
 
-for module in (alignment, contents, links, models, query, questions, retrieval, review, server):
+MODULES = (
+    alignment,
+    contents,
+    generation,
+    links,
+    models,
+    query,
+    questions,
+    retrieval,
+    review,
+    server,
+)
+for module in MODULES:
     for command in module.commands.commands.values():
         main.add_command(command)

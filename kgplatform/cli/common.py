@@ -1,6 +1,7 @@
 """What all commands share."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,17 @@ def command(group: click.Group) -> Callable[[Callable[..., None]], click.Command
         return made
 
     return decorate
+
+
+def text_or_file(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> str | None:
+    """The text of the file that an argument names, or else the argument."""
+    if text is None or not os.path.isfile(text):  # noqa: PTH113 (Path raises on long text)
+        return text
+    from kgplatform.loaders.questions import read_text
+
+    return read_text(text)
 
 
 def wants_json() -> bool:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 commands = click.Group()
 
 examples = click.option(
-    "--examples", metavar="FILE", multiple=True, help="Questions, or pairs of entities; repeatable."
+    "--examples", metavar="FILE", multiple=True, help="Questions, pairs or texts; repeatable."
 )
 other = click.option("--other", metavar="GRAPH", help="The graph to align with.")
 encoder = click.option("--encoder", metavar="MODEL", help="A sentence model's name or folder.")
@@ -32,6 +32,10 @@ snapshot = click.option("--snapshot", metavar="FILE", help="Read this file inste
 @click.option("--negatives", type=click.Choice(["time-blind", "time-dependent"]), help="For hyte.")
 @click.option("--teacher", type=click.Choice(["parallel", "hybrid"]), help="For nsm.")
 @click.option("--names/--no-names", default=True, help="Whether an aligner reads names and text.")
+@click.option("--layers", type=int, help="graphwriter's attention blocks, or mhpgm's cells.")
+@click.option("--knowledge/--no-knowledge", default=True, help="Whether ccm or mhpgm reads GRAPH.")
+@click.option("--large", is_flag=True, help="Size a model that writes text for a GPU.")
+@click.option("--epochs", type=float, help="For a model that writes text.")
 @encoder
 @other
 @common.device
@@ -41,7 +45,7 @@ def train(database: "Database", graph: str, **options: Any) -> None:
     result = database.graph(graph).train(**options)
     headline = {
         f"validation_{name}": result["validation"][name]
-        for name in ("mrr", "hits_at_1")
+        for name in ("mrr", "hits_at_1", "perplexity")
         if name in result["validation"]
     }
     show({**result, **headline}, omit=["validation"])

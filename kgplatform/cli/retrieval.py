@@ -65,18 +65,20 @@ def subgraph(database: "Database", graph: str, entities: tuple[str, ...], **opti
 
 @command(commands)
 @common.graph
-@click.argument("entities", nargs=-1, required=True)
-@click.option("--limit", default=10, show_default=True, help="The most paths for a pair.")
+@click.argument("entities", nargs=-1)
+@click.option("--question", help="Find commonsense paths from this question through --context.")
+@click.option("--context", callback=common.text_or_file, help="A passage: its text, or a file.")
+@click.option("--limit", type=int, help="The most paths. [default: 10 a pair, all for a question]")
 @view
 def paths(database: "Database", graph: str, entities: tuple[str, ...], **options: Any) -> None:
-    """Show the shortest paths between ENTITIES."""
+    """Show the shortest paths between ENTITIES, or commonsense paths for a question."""
     found = database.graph(graph).paths(*entities, **options)
     if wants_json():
         show(found)
     else:
         say("\n".join(found["paths"]["text"]) or "No path joins them.")
         if found["truncated"]:
-            click.echo("There are more of the same length: see --limit.", err=True)
+            click.echo("There are more: see --limit.", err=True)
 
 
 @command(commands)
