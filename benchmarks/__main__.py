@@ -9,7 +9,17 @@ from pathlib import Path
 import click
 
 import kgplatform
-from benchmarks import alignment, answering, linking, links, readers, retrieval, store, temporal
+from benchmarks import (
+    alignment,
+    answering,
+    generation,
+    linking,
+    links,
+    readers,
+    retrieval,
+    store,
+    temporal,
+)
 from benchmarks.common import Bench, Figures
 
 ACCURACY = ["fb15k-237", "wn18rr", "codex-s", "codex-m"]
@@ -50,6 +60,7 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     **linking.PARTS,
     **answering.PARTS,
     **alignment.PARTS,
+    **generation.PARTS,
 }
 
 
