@@ -37,7 +37,9 @@ def _rows(content: str, file: str) -> Iterator[Example]:
         if not any(cells := tab_separated(line)):
             continue
         try:
-            title, listed, _, relations, abstract = cells[:5]
+            title, listed, types, relations, abstract = cells[:5]
+            if not abstract or bool(listed) != types.startswith("<"):
+                raise ValueError
             names = [name.strip() for name in listed.split(" ; ")]
             numbers = (map(int, fact.split()) for fact in relations.split(";") if fact.strip())
             facts = [(names[head], RELATIONS[kind], names[tail]) for head, kind, tail in numbers]
