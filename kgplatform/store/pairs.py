@@ -22,7 +22,8 @@ def numbered(pairs: pd.DataFrame, source: str, graphs: dict[str, Vocabulary]) ->
     """
     (name, left), (other, right) = graphs.items()
     numbers = _number(pairs, left, right)
-    if len(pairs) > 1 and (numbers[0] < 0).all():  # a header
+    if len(pairs) > 1 and (numbers[0] < 0).all():
+        log.warning("Took line %d of %s for a header: it names no entity.", pairs.index[0], source)
         pairs, numbers = pairs[1:], numbers[1:]
     known = numbers.min(axis=1) >= 0
     if not known.all():
@@ -36,7 +37,8 @@ def numbered(pairs: pd.DataFrame, source: str, graphs: dict[str, Vocabulary]) ->
         if known.mean() < 0.5:
             raise KGPlatformError(f"{fault} Most lines are so: check the file and the graphs.")
         log.warning("%s Left out %d such of %d pairs.", fault, (~known).sum(), len(known))
-    return pairs.assign(entity=numbers[:, 0], match=numbers[:, 1])[known]
+    found: pd.DataFrame = pairs.assign(entity=numbers[:, 0], match=numbers[:, 1])[known]
+    return found
 
 
 def by_id(pairs: pd.DataFrame, left: Vocabulary, right: Vocabulary) -> pd.DataFrame:
