@@ -80,7 +80,7 @@ class Pointer(nn.Module):
         """[batch, steps, items]. The query's last number is its taste for repeating itself."""
         query: Tensor = self.query(queries)
         query, again = query[..., :-1], query[..., -1:]
-        return query @ source.items.states.mT / query.shape[-1] ** 0.5 + again * said
+        return query @ source.items.states.mT / math.sqrt(query.shape[-1]) + again * said
 
 
 class Decoder(nn.Module):

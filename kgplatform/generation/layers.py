@@ -25,7 +25,7 @@ def padded(arrays: Sequence[NDArray[Any]], device: torch.device) -> Tensor:
     shape = np.max([array.shape for array in arrays], axis=0)
     stack = np.zeros((len(arrays), *shape), arrays[0].dtype)
     for row, array in enumerate(arrays):
-        stack[(row, *map(slice, array.shape))] = array
+        stack[row][tuple(map(slice, array.shape))] = array
     return torch.from_numpy(stack).to(device)
 
 

@@ -24,6 +24,7 @@ from kgplatform.generation.layers import NEVER, BiRNN, Memory, softmax
 from kgplatform.generation.pretrained import DIM
 from kgplatform.generation.vocabulary import PAD, UNKNOWN, Loans, Vocabulary
 from kgplatform.generation.writer import Batch, Input, Recipe, Shape, Writer
+from kgplatform.learning.runs import Arrays
 
 WINDOW = 120  # words; the small model reads only one, of the sentences nearest the question
 QUESTION_WORDS = 60
@@ -152,7 +153,7 @@ class MHPGM(Writer):
             [
                 [word[0].isupper() for word in read],
                 np.isin(passage, question[question != UNKNOWN]),
-                found.any(0)[kept],
+                found[:, kept].any(0),
                 *(
                     overlap.rarity(found) @ overlap.nearby(found, width)[:, kept]
                     for width in NEARBY
@@ -170,7 +171,12 @@ class MHPGM(Writer):
             heads = [name.replace("_", " ").rpartition(" ")[2] for name in names]
             concepts[row, : len(names)] = self.vocabulary.read(heads)
             kinds[row, : len(links)] = [self.kinds.get(link.kind, UNKNOWN) for link in links]
-        arrays = {"passage": passage, "hints": hints, "copies": copies, "question": question}
+        arrays: Arrays = {
+            "passage": passage,
+            "hints": hints,
+            "copies": copies,
+            "question": question,
+        }
         return Input(arrays | {"concepts": concepts, "kinds": kinds}, loans)
 
     def encode(self, batch: Batch) -> Source:

@@ -33,7 +33,8 @@ def nearby(found: NDArray[np.bool_], width: int) -> NDArray[np.bool_]:
 def rarity(found: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Each question word's share of the question. One that is all over the passage says little."""
     weights: NDArray[np.float64] = 1 / np.sqrt(found.sum(1).clip(1))
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights
 
 
 def excerpt(text: Sequence[str], found: NDArray[np.bool_], length: int) -> NDArray[np.int64]:
