@@ -29,7 +29,9 @@ def writer(bench: Bench, model: str, facts: str, *examples: str, **options: Any)
 def paths(bench: Bench) -> Figures:
     """Each question has a passage of its own, and nothing is kept from one to the next."""
     graph = _graph(bench, CONCEPTS)
-    asked = {each.passage: each.prompt for each in splits.questions(bench.data / "narrativeqa")["test"]}
+    asked = {
+        each.passage: each.prompt for each in splits.questions(bench.data / "narrativeqa")["test"]
+    }
     calls = [partial(graph.paths, question=q, context=passage) for passage, q in asked.items()]
     times = 1000 * pd.Series(map(seconds, calls[: 2 * TIMED]))[TIMED:]
     return {"median_ms": times.median(), "p95_ms": times.quantile(0.95), "most_ms": times.max()}
