@@ -14,7 +14,6 @@ from kgplatform.api.models import Request, Trained
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.runs import Run
 from kgplatform.learning.text import MULTILINGUAL_ENCODER
-from kgplatform.loaders.pairs import read_pairs
 from kgplatform.progress import log
 from kgplatform.store import catalogue, entities, matches, pairs, reader, runs
 from kgplatform.store.graph import StoredGraph
@@ -64,6 +63,8 @@ def load(run: Run) -> "Alignment":
 
 
 def read(sources: Sequence[Pairs]) -> Listed:
+    from kgplatform.loaders.pairs import read_pairs
+
     return {
         "the data frame" if isinstance(source, pd.DataFrame) else str(source): read_pairs(source)
         for source in sources

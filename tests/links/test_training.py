@@ -8,7 +8,7 @@ from kgplatform import links
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.runs import Run
 from kgplatform.learning.triples import among, union
-from kgplatform.links import training
+from kgplatform.links import evidence, training
 from kgplatform.links.learner import EmbeddingLearner
 from kgplatform.links.models import TIMED
 from kgplatform.links.saved import Saved
@@ -92,7 +92,7 @@ def test_hard_negatives_are_told_from_facts(tmp_path):
     ("owner", "name"),
     [
         (EmbeddingLearner, "step"),
-        (training, "mine"),
+        (evidence, "mine"),
         (training, "fit_reranker"),
         (training.Judge, "fit"),
     ],
