@@ -13,7 +13,7 @@ from kgplatform.api.handle import Handle
 from kgplatform.api.models import Request, Trained
 from kgplatform.errors import KGPlatformError
 from kgplatform.learning.budget import Budget
-from kgplatform.learning.runs import Arrays, Run
+from kgplatform.learning.runs import Arrays, Run, check_seed
 from kgplatform.learning.text import DEFAULT_ENCODER
 from kgplatform.progress import log
 from kgplatform.store import entities
@@ -49,8 +49,7 @@ class ReaderMethods(Handle):
     def _train_reader(self, request: Request) -> Trained:
         if request.teacher and (request.model != "nsm" or request.teacher not in TEACHERS):
             raise KGPlatformError("Only nsm has a teacher, which is parallel or hybrid.")
-        if not 0 <= request.seed < 2**31:
-            raise KGPlatformError(f"The seed must be between 0 and {2**31 - 1}.")
+        check_seed(request.seed)
         budget = Budget(request.budget or DEFAULT_BUDGET)
         graph, encoder = self._open(), request.encoder or DEFAULT_ENCODER
         if Path(encoder).is_dir():  # the run must find it again from any folder

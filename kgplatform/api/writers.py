@@ -14,7 +14,7 @@ from kgplatform.generation import commonsense, metrics, words
 from kgplatform.generation.cases import Case
 from kgplatform.generation.concepts import Concepts
 from kgplatform.learning.budget import Budget
-from kgplatform.learning.runs import Run
+from kgplatform.learning.runs import Run, check_seed
 from kgplatform.learning.text import DEFAULT_ENCODER
 from kgplatform.loaders.examples import Example
 from kgplatform.progress import log
@@ -195,5 +195,4 @@ def _check_options(request: Request) -> None:
         raise KGPlatformError(f"{request.model} takes from {fewest} to {MOST_LAYERS} layers.")
     if request.epochs is not None and not 0 < request.epochs < math.inf:
         raise KGPlatformError("--epochs must be a positive number.")
-    if not 0 <= request.seed < 2**31:
-        raise KGPlatformError(f"The seed must be between 0 and {2**31 - 1}.")
+    check_seed(request.seed)

@@ -92,6 +92,11 @@ class Run:
         return self.folder / f"{part}.safetensors"
 
 
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**31:
+        raise KGPlatformError(f"The seed must be between 0 and {2**31 - 1}.")
+
+
 def pack(value: Any) -> NDArray[np.uint8]:
     """Any JSON value as an array, which is all that safetensors holds."""
     return np.frombuffer(json.dumps(value).encode(), np.uint8)

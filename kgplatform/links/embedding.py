@@ -62,6 +62,11 @@ class Embedding(nn.Module):
             scores.append(self.scoring.match(query, self.entities[tails], paired)[:, 0])
         return torch.cat(scores)
 
+    def score_facts(self, facts: Integers) -> Tensor:
+        """[facts]: the mean of each one's scores from its two ends."""
+        edges = torch.from_numpy(both_ways(facts)).to(self.device)
+        return self.score_edges(edges).view(2, -1).mean(dim=0)
+
     def place(self, is_new: Mask, facts: Integers) -> None:
         """Put each new entity where its older neighbours would look for it, at a usual length."""
         edges = both_ways(facts[is_new[facts[:, ::2]].any(axis=1), :3])

@@ -16,12 +16,13 @@ from kgplatform.learning.ranking import CHUNK, Scorer
 from kgplatform.learning.triples import Floats, Mask, reverse, with_periods
 from kgplatform.links import neighbours, rules, traits
 from kgplatform.links.embedding import Embedding
+from kgplatform.links.features import Features, matrix, named
 from kgplatform.links.graph import Graph, build_graph
 from kgplatform.links.mining import mine, no_rules
 from kgplatform.links.rules import Rules
 from kgplatform.links.shortlists import KNOWN, Shortlists
 from kgplatform.links.time.embedding import DatedEmbedding
-from kgplatform.links.time.timeline import Features, Timeline
+from kgplatform.links.time.timeline import Timeline
 from kgplatform.store.snapshot import Integers, Snapshot
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ class Candidates:
         return Candidates(self.query[keep], self.edges[keep], features)
 
     def matrix(self, names: list[str], rows: Mask | slice = slice(None)) -> Floats:
-        return np.array([self.features[name][rows] for name in names], np.float32).T
+        return matrix(self.features, names, rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +164,7 @@ class Evidence:
         edges = np.column_stack([heads[query], steps[query], tails[query, column]])
         features = self._by_shape(edges)
         if self.rules:
-            features |= _named(rules.FEATURES, by_rules[query, column]) | self._by_traits(edges)
+            features |= named(rules.FEATURES, by_rules[query, column]) | self._by_traits(edges)
         if self.embedding:
             features |= self._by_embedding(
                 self.embedding, edges, periods[query], favourites.normalisers[query]
@@ -221,14 +222,14 @@ class Evidence:
                 f"{end}_fan_out": fan_out[way],
                 f"{end}_lacks": self._profiles.odds(entities, way, answers),
             }
-        named = {name: column.astype(np.float32) for name, column in features.items()}
-        return named | _named(neighbours.FEATURES, neighbours.closeness(graph, edges))
+        shape = {name: column.astype(np.float32) for name, column in features.items()}
+        return shape | named(neighbours.FEATURES, neighbours.closeness(graph, edges))
 
     def _by_traits(self, edges: Integers) -> Features:
         features: Features = {}
         for end, way in [("head", edges), ("tail", reverse(edges))]:
             names = tuple(f"{end}_{name}" for name in traits.FEATURES)
-            features |= _named(names, traits.weigh_traits(self.graph, self.traits, way))
+            features |= named(names, traits.weigh_traits(self.graph, self.traits, way))
         return features
 
     def _favourites(
@@ -306,7 +307,7 @@ class Evidence:
             ("tail", tails, graph.groups(heads, steps)),
         ]:
             likeness = neighbours.likeness(graph, self._directions, entities, groups)
-            features |= _named((f"{end}_likeness", f"{end}_mean_likeness"), likeness)
+            features |= named((f"{end}_likeness", f"{end}_mean_likeness"), likeness)
         return features
 
     def _tensor(self, numbers: Integers) -> Tensor:
@@ -319,7 +320,3 @@ def _by_step(steps: Integers) -> Iterator[tuple[int, Integers]]:
     order = np.argsort(steps, kind="stable")
     distinct, starts = np.unique(steps[order], return_index=True)
     return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
-
-
-def _named(names: tuple[str, ...], matrix: Floats) -> Features:
-    return dict(zip(names, matrix.T, strict=True))

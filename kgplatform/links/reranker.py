@@ -203,8 +203,7 @@ class Ranker:
         if periods is not None:
             facts = with_periods(facts, periods.repeat(count))
         if embedding := evidence.embedding:
-            edges = torch.from_numpy(both_ways(facts)).to(embedding.device)
-            scores = embedding.score_edges(edges).view(2, -1, count).mean(dim=0).cpu().numpy()
+            scores = embedding.score_facts(facts).view(-1, count).cpu().numpy()
         else:
             scores = self.plausibility(facts).reshape(-1, count)
         if self.trees:  # They order the embedding's best, and the others stay behind.

@@ -14,7 +14,7 @@ from kgplatform.errors import KGPlatformError
 from kgplatform.learning.budget import Budget
 from kgplatform.learning.device import choose_device, seeded
 from kgplatform.learning.ranking import Evaluator, Scorer, summarise
-from kgplatform.learning.runs import Arrays, Point, Run, pack
+from kgplatform.learning.runs import Arrays, Point, Run, check_seed, pack
 from kgplatform.learning.splits import split
 from kgplatform.learning.triples import NO_TRIPLES, among, sample, union, without
 from kgplatform.links.boosting import Trees
@@ -79,8 +79,7 @@ def train(
         )
     if budget is not None and not budget > 0:
         raise KGPlatformError("The budget must be a positive time, such as 90s.")
-    if not 0 <= seed < 2**31:
-        raise KGPlatformError(f"The seed must be between 0 and {2**31 - 1}.")
+    check_seed(seed)
     clock, where = Budget(budget or DEFAULT_BUDGET), choose_device(device)
     with clock.ended_by_ctrl_c(), seeded(seed, where):
         job = Job(snapshot, model, seed, where, previous, dates, negatives)

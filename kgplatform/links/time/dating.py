@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 
 from kgplatform.learning.budget import Budget
 from kgplatform.learning.calendar import Calendar, is_closed
@@ -14,7 +13,6 @@ from kgplatform.learning.runs import Arrays, pack, unpack
 from kgplatform.learning.triples import (
     Doubles,
     Floats,
-    both_ways,
     forwards,
     reverse,
     sample,
@@ -22,8 +20,9 @@ from kgplatform.learning.triples import (
 )
 from kgplatform.links.boosting import Trees
 from kgplatform.links.evidence import Evidence
+from kgplatform.links.features import Features, matrix
 from kgplatform.links.time.embedding import DatedEmbedding
-from kgplatform.links.time.timeline import Features, Timeline
+from kgplatform.links.time.timeline import Timeline
 from kgplatform.store.snapshot import Integers
 
 GRID = 400  # the commonest ticks, among which starts are sought
@@ -91,10 +90,14 @@ def aeiou(calendar: Calendar, periods: Integers, others: Integers) -> Doubles:
 
 def bin_scores(embedding: DatedEmbedding, triples: Integers) -> Floats:
     """[triples, bins]: the log-probability of each bin, from both ends of the triple."""
-    periods = embedding.bins.periods
-    rows = with_periods(triples.repeat(len(periods), axis=0), np.tile(periods, len(triples)))
-    scores = embedding.score_edges(torch.from_numpy(both_ways(rows)).to(embedding.device))
-    return scores.view(2, -1, len(periods)).mean(dim=0).log_softmax(dim=1).cpu().numpy()
+    periods = np.tile(embedding.bins.periods, (len(triples), 1))
+    return _chances(embedding, triples, periods)
+
+
+def _chances(embedding: DatedEmbedding, triples: Integers, periods: Integers) -> Floats:
+    """Like `periods` [triples, any]: the log-probability of each among those of its triple."""
+    facts = with_periods(triples.repeat(periods.shape[1], axis=0), periods.ravel())
+    return embedding.score_facts(facts).view(periods.shape).log_softmax(dim=1).cpu().numpy()
 
 
 def _choose(trees: Trees | None, evidence: Evidence, triples: Integers) -> tuple[Integers, Doubles]:
@@ -103,7 +106,7 @@ def _choose(trees: Trees | None, evidence: Evidence, triples: Integers) -> tuple
     for rows in _batches(len(triples)):
         if trees:
             periods, features = _candidates(evidence, triples[rows])
-            scores = trees(_matrix(features, trees.names)).reshape(periods.shape)
+            scores = trees(matrix(features, trees.names)).reshape(periods.shape)
         else:
             _, embedding = _parts(evidence)
             scores = bin_scores(embedding, triples[rows]).astype(np.float64)
@@ -137,10 +140,6 @@ def _candidates(evidence: Evidence, triples: Integers) -> tuple[Integers, Featur
 
     rows = edges.repeat(periods.shape[1], axis=0)
     features = timeline.features(rows, periods.ravel(), np.arange(len(rows)), heads=True)
-    dated = torch.from_numpy(
-        both_ways(with_periods(triples.repeat(periods.shape[1], 0), periods.ravel()))
-    )
-    scores = embedding.score_edges(dated.to(embedding.device)).view(2, *periods.shape).mean(dim=0)
     by_start = {"usual": usual, "merit": merit - np.logaddexp.reduce(merit, axis=1, keepdims=True)}
     own = {
         name: np.take_along_axis(table, places, axis=1).repeat(len(QUANTILES), axis=1)
@@ -151,7 +150,7 @@ def _candidates(evidence: Evidence, triples: Integers) -> tuple[Integers, Featur
         "from_best": first - first[:, :1],
         "from_middle": first - np.median(first, axis=1, keepdims=True),
         "longest": durations[:, -1:].repeat(periods.shape[1], axis=1),
-        "chance": scores.log_softmax(dim=1).cpu().numpy(),
+        "chance": _chances(embedding, triples, periods),
     }
     return periods, features | {name: part.ravel().astype(np.float32) for name, part in own.items()}
 
@@ -173,7 +172,7 @@ def _fit_trees(
                 truth = facts[part, 3].repeat(periods.shape[1])
                 # Durations often coincide, and a candidate need not be learned from twice.
                 new = (np.diff(periods, axis=1, prepend=0) != 0).ravel()
-                rows.append(_matrix(features, names)[new])
+                rows.append(matrix(features, names)[new])
                 targets.append(aeiou(_parts(evidence)[0].calendar, periods.ravel(), truth)[new])
         room -= len(facts)
         if not (room and gathering.left):
@@ -200,10 +199,6 @@ def _parts(evidence: Evidence) -> tuple[Timeline, DatedEmbedding]:
     assert evidence.timeline
     assert isinstance(evidence.embedding, DatedEmbedding)
     return evidence.timeline, evidence.embedding
-
-
-def _matrix(features: Features, names: list[str]) -> Floats:
-    return np.array([features[name] for name in names], np.float32).T
 
 
 def _batches(count: int) -> Iterator[slice]:

@@ -6,12 +6,11 @@ import numpy as np
 
 from kgplatform.learning.calendar import Calendar
 from kgplatform.learning.triples import Floats, both_ways, reverse
+from kgplatform.links.features import Features, named
 from kgplatform.links.time import gaps, recurrence
 from kgplatform.links.time.recurrence import Ledger
 from kgplatform.store import periods as packed
 from kgplatform.store.snapshot import Integers
-
-Features = dict[str, Floats]
 
 # The columns of an edge that like facts share with it.
 OF_THE_PAIR = {"again": [0, 1, 2], "pair": [0, 2]}
@@ -62,10 +61,10 @@ class Timeline:
             for name, columns in ledgers.items():
                 table = self._ledgers[name].compare(self._keys(way, columns), first, last)
                 table[undated, 1:] = np.nan
-                features |= _named(f"{prefix}{name}_", recurrence.FEATURES, table)
+                features |= named(recurrence.FEATURES, table, f"{prefix}{name}_")
         for prefix, way in sides.items():
             table = self.gaps.weigh(way[:, 0], way[:, 1], moments)
-            features |= _named(prefix, gaps.FEATURES, table)
+            features |= named(gaps.FEATURES, table, prefix)
         return {name: column.astype(np.float32, copy=False) for name, column in features.items()}
 
     def coverage(self, edges: Integers, periods: Integers) -> Floats:
@@ -93,7 +92,3 @@ class Timeline:
         instant = ends == packed.INSTANT
         stated = [(starts != packed.OPEN) & ~instant, ends > packed.INSTANT, instant]
         return np.where(stated, [first, last, first], gaps.UNKNOWN).T.copy()
-
-
-def _named(prefix: str, names: tuple[str, ...], table: Floats) -> Features:
-    return {prefix + name: column for name, column in zip(names, table.T, strict=True)}
